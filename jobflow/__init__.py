@@ -1,0 +1,1 @@
+"""A visual jobflow engine."""

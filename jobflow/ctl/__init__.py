@@ -1,0 +1,1 @@
+"""CTL2, the mapping language."""
