@@ -1,0 +1,160 @@
+"""Open an SSH transport: check the server's key first, then log in."""
+
+import contextlib
+import getpass
+import logging
+import socket
+from collections.abc import Generator
+from pathlib import Path
+
+import paramiko
+from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
+
+from jobflow.storage.backend import Server
+from jobflow.storage.errors import ConnectError, cause_of
+
+# Without a handler, paramiko's thread prints a traceback for each failure that we report anyway.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
+
+_DEFAULT_KEYS = ("id_ed25519", "id_ecdsa", "id_rsa")
+
+
+def connect_ssh(server: Server) -> paramiko.Transport:
+    known, revoked = _known_keys(server)
+    connection = socket.create_connection((server.host, server.port), server.timeout)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    transport = paramiko.Transport(connection)
+    try:
+        _negotiate(transport, server, known)
+        _check_host_key(server, transport.get_remote_server_key(), known, revoked)
+        _log_in(transport, server)
+    except BaseException as error:
+        transport.close()
+        if isinstance(error, paramiko.SSHException | EOFError):
+            raise ConnectionError(cause_of(error)) from error
+        raise
+    transport.set_keepalive(30)
+    return transport
+
+
+def _negotiate(transport: paramiko.Transport, server: Server, known: list[paramiko.PKey]) -> None:
+    transport.banner_timeout = transport.handshake_timeout = server.timeout
+    transport.auth_timeout = transport.channel_timeout = server.timeout
+    security = transport.get_security_options()
+    security.ciphers = sorted(security.ciphers, key=lambda name: "gcm" not in name)
+    # A server has a key of each type: ask for one that can be checked.
+    types = {key.get_name() for key in known}
+    if "ssh-rsa" in types:
+        types |= {"rsa-sha2-512", "rsa-sha2-256"}
+    security.key_types = sorted(security.key_types, key=lambda name: name not in types)
+    transport.start_client(timeout=server.timeout)
+    if not transport.initial_kex_done:
+        raise TimeoutError
+
+
+def _known_hosts_file(server: Server) -> Path:
+    return Path(server.option("knownHosts", "~/.ssh/known_hosts")).expanduser()
+
+
+def _known_keys(server: Server) -> tuple[list[paramiko.PKey], list[paramiko.PKey]]:
+    """The keys on file for this server, and all revoked keys."""
+    if pinned := server.option("hostKey"):
+        entry = _parse_entry(f"host {pinned}")
+        return [entry.key] if entry else [], []
+    path = _known_hosts_file(server)
+    if not path.exists():
+        return [], []
+    name = server.host if server.port == 22 else f"[{server.host}]:{server.port}"
+    known, revoked = [], []
+    for line in path.read_text(errors="replace").splitlines():
+        hosts, *rest = line.split() or [""]
+        if hosts == "@revoked" and (entry := _parse_entry(" ".join(rest))):
+            revoked.append(entry.key)
+        elif _names_host(hosts, name) and (entry := _parse_entry(line)):
+            known.append(entry.key)
+    return known, revoked
+
+
+def _names_host(hosts: str, name: str) -> bool:
+    if hosts.startswith("|1|"):
+        with contextlib.suppress(ValueError, AssertionError):
+            return paramiko.HostKeys.hash_host(name, hosts) == hosts
+    return name in hosts.lower().split(",")
+
+
+def _parse_entry(line: str) -> HostKeyEntry | None:
+    try:
+        return HostKeyEntry.from_line(" ".join(line.split()))
+    except (InvalidHostKey, paramiko.SSHException, ValueError):
+        return None
+
+
+def _check_host_key(
+    server: Server, key: paramiko.PKey, known: list[paramiko.PKey], revoked: list[paramiko.PKey]
+) -> None:
+    pinned = server.option("hostKey", "")
+    fingerprints = [each.strip().rstrip("=") for each in pinned.split(",")]
+    if key not in revoked and (key in known or key.fingerprint in fingerprints):
+        return
+    shown = f"Its {key.get_name()} key has the fingerprint {key.fingerprint}."
+    if key in revoked:
+        raise ConnectError(f"The host key of {server} is revoked in {_known_hosts_file(server)}. {shown}")
+    if pinned or known:
+        source = '"hostKey"' if pinned else _known_hosts_file(server)
+        raise ConnectError(
+            f"The host key of {server} is not the one in {source}. {shown}",
+            f"Someone may be posing as the server. If its owner confirms this key, update {source}.",
+        )
+    raise ConnectError(
+        f"The host key of {server} is not known. {shown}",
+        f'If the server\'s owner confirms it, set "hostKey" to that in the connection, add '
+        f"?hostKey={key.fingerprint} to the URL, or add the server to {_known_hosts_file(server)}.",
+    )
+
+
+def _log_in(transport: paramiko.Transport, server: Server) -> None:
+    user = server.user or getpass.getuser()
+    password = server.option("password")
+    with contextlib.closing(_keys(server)) as keys:
+        for key in keys:
+            with contextlib.suppress(paramiko.AuthenticationException):
+                transport.auth_publickey(user, key)
+                break  # Accepted, though the server may want the password as well.
+    if password is not None and not transport.is_authenticated():
+        with contextlib.suppress(paramiko.AuthenticationException):
+            transport.auth_password(user, password)
+    if not transport.is_authenticated():
+        raise ConnectError(
+            f'{server} refused the login of "{user}".',
+            'Check the user, and the "password", "privateKey" or "agent" of the connection.',
+        )
+
+
+def _keys(server: Server) -> Generator[paramiko.PKey, None, None]:
+    """The keys to offer. With no credentials given, they are the agent's and the user's own, as in ssh."""
+    path, passphrase = server.option("privateKey"), server.option("passphrase")
+    unspecified = path is None and server.option("password") is None
+    if path:
+        yield _load_key(path, passphrase)
+    if server.option("agent", unspecified):
+        with contextlib.closing(paramiko.Agent()) as agent:
+            yield from agent.get_keys()
+    for name in _DEFAULT_KEYS if unspecified else ():
+        with contextlib.suppress(ConnectError):
+            yield _load_key(Path("~/.ssh", name).expanduser(), passphrase)
+
+
+def _load_key(key: Path, passphrase: str | None) -> paramiko.PKey:
+    try:
+        return paramiko.PKey.from_path(key, passphrase.encode() if passphrase else None)  # type: ignore[arg-type]
+    except OSError as error:
+        shown = "given" if "PRIVATE KEY" in str(key) else key
+        raise ConnectError(
+            f"Cannot read the private key {shown}: {cause_of(error)}.",
+            '"privateKey" is the path of a key file.',
+        ) from None
+    except (ValueError, TypeError, paramiko.SSHException, paramiko.UnknownKeyType) as error:  # type: ignore[attr-defined]
+        raise ConnectError(
+            f"Cannot use the private key {key}.",
+            'It must be an OpenSSH or PEM private key, with the right "passphrase" if it has one.',
+        ) from error

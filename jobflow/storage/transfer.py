@@ -1,0 +1,129 @@
+"""Copy and move single files between any two places, and keep several of them in flight."""
+
+import errno
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from jobflow.storage.errors import ConnectError, StorageError
+from jobflow.storage.location import Location
+from jobflow.storage.streams import BLOCK_SIZE
+
+T = TypeVar("T")
+
+# Called with the bytes done and the total. It may raise to cancel.
+Progress = Callable[[int, int], None]
+
+IN_FLIGHT = 4
+
+
+def copy_file(source: Location, target: Location, progress: Progress | None = None) -> int:
+    """Copy one file and give its size. The target changes only if all of it arrives."""
+    info = source.describe()
+    if info.is_directory:
+        raise source.error("read", errno.EISDIR)
+    done = 0
+    with target.open_write(permissions=info.permissions) as sink, source.open_read() as stream:
+        while True:
+            if progress:
+                progress(done, max(done, info.size))
+            if not (block := stream.read(BLOCK_SIZE)):
+                break
+            done += sink.write(block)
+        if done < info.size and done < (now := source.stat() or info).size:
+            raise StorageError(f"Cannot copy {source}: only {done} of its {now.size} bytes arrived.")
+    return done
+
+
+def move_file(source: Location, target: Location, progress: Progress | None = None) -> None:
+    """Move one file. Where a rename cannot do it, the source is deleted once the target is whole."""
+    if same_file(source, target):
+        raise StorageError(f"Cannot move {source} to {target}: they are the same file.")
+    # A relative link would point elsewhere from its new folder, so its content is copied.
+    if source.shares_server(target) and not source.describe().is_link:
+        try:
+            return source.rename(target)
+        except StorageError as error:
+            # Servers do not say when a rename fails because it crosses file systems.
+            if error.errno != errno.EXDEV and (source.is_local or error.errno == errno.EACCES):
+                raise
+    source.listed = None
+    source.listed = before = source.describe()
+    copied = copy_file(source, target, progress)
+    after = source.stat()
+    if after and (after.size, after.modified) != (copied, before.modified):
+        raise StorageError(
+            f"{source} changed while it was being moved to {target}, so it was not deleted.",
+            "Move it again when its writer has finished.",
+        )
+    return source.unlink(missing_ok=True)
+
+
+def same_file(one: Location, other: Location) -> bool:
+    """Whether both name one existing file or folder, even through links or two routes to one disk."""
+    theirs = other.stat()
+    if theirs is None:
+        return False
+    ours = one.describe()
+    if ours.is_directory != theirs.is_directory or (ours.is_file and ours.size != theirs.size):
+        return False
+    if one.local_path and other.local_path:
+        return one.local_path.exists() and other.local_path.exists() and one.local_path.samefile(other.path)
+    one, other = one.resolve(), other.resolve()
+    if one == other:
+        return True
+    if one.name.casefold() != other.name.casefold():
+        return False
+    # Two host names or protocols can lead to one folder. A file put in one then shows in the other.
+    probe = other.temporary_sibling()
+    try:
+        probe.open_in_place().close()
+    except StorageError:
+        return False
+    try:
+        shared = (one.parent / probe.name).stat() is not None
+    finally:
+        probe.unlink(missing_ok=True)
+    return shared and (one.name == other.name or not _lists_both(one, other))
+
+
+def _lists_both(one: Location, other: Location) -> bool:
+    return {one.name, other.name} <= {child.name for child in one.parent.children()}
+
+
+def in_flight(items: Sequence[T], work: Callable[[T], object]) -> list[StorageError | None]:
+    """Do `work` on every item, several at once, and give each one's failure or None.
+
+    Any other exception, such as a cancellation, stops all of it and is raised here.
+    """
+    outcomes: dict[int, StorageError | None] = {}
+    fatal: list[BaseException] = []
+
+    def drain(indexes: Iterable[int]) -> ConnectError | None:
+        for index in indexes:
+            try:
+                if fatal:
+                    break
+                work(items[index])
+                outcomes[index] = None
+            except ConnectError as error:
+                return error
+            except StorageError as error:
+                outcomes[index] = error
+            except BaseException as error:
+                fatal.append(error)
+        return None
+
+    shared = iter(range(len(items)))
+    threads = [threading.Thread(target=drain, args=(shared,)) for _ in range(min(IN_FLIGHT, len(items)) - 1)]
+    for thread in threads:
+        thread.start()
+    refusal = drain(shared)
+    for thread in threads:
+        thread.join()
+    if threads:
+        # A server that limits sessions turns some threads away; what they left is done alone.
+        refusal = drain([index for index in range(len(items)) if index not in outcomes])
+    if fatal:
+        raise fatal[0]
+    return [outcomes.get(index, refusal) for index in range(len(items))]
