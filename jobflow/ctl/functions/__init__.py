@@ -1,1 +1,38 @@
-"""The functions that CTL programs can call."""
+"""The functions that CTL programs can call. Importing a family enters its functions in the table."""
+
+from jobflow.ctl.functions import (
+    binary,
+    bits,
+    cleaning,
+    containers,
+    conversions,
+    dates,
+    documents,
+    matching,
+    maths,
+    messages,
+    randomness,
+    runtime,
+    strings,
+    urls,
+)
+from jobflow.ctl.functions.table import FUNCTIONS
+
+FAMILIES = (
+    strings,
+    cleaning,
+    matching,
+    messages,
+    conversions,
+    dates,
+    maths,
+    bits,
+    containers,
+    binary,
+    urls,
+    documents,
+    randomness,
+    runtime,
+)
+
+__all__ = ["FAMILIES", "FUNCTIONS"]

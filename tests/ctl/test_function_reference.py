@@ -1,0 +1,26 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from jobflow.ctl.functions import FAMILIES, FUNCTIONS
+from jobflow.ctl.functions.reference import render_reference
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_page_is_current():
+    page = (ROOT / "docs" / "ctl-functions.md").read_text(encoding="utf-8")
+    assert page == render_reference(), "python -m jobflow.ctl.functions.reference > docs/ctl-functions.md"
+
+
+def test_every_function_has_a_family_and_a_one_line_summary():
+    for entries in FUNCTIONS.values():
+        for entry in entries:
+            assert entry.scalar.__module__ in {family.__name__ for family in FAMILIES}
+            assert len(entry.scalar.__doc__.splitlines()) == 1
+
+
+def test_the_table_loads_no_heavy_library():
+    program = "import sys, jobflow.ctl.functions; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
+    assert not {"babel", "bson", "hashlib", "jmespath", "regex", "uuid", "zoneinfo"} & set(loaded)
