@@ -1,0 +1,5 @@
+pytest_plugins = [
+    "tests.servers.ftp",
+    "tests.servers.places",
+    "tests.servers.sftp",
+]
