@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jobflow.ctl.environment import CtlError, Environment
 from jobflow.ctl.functions.guards import guarded
 from jobflow.ctl.functions.table import function
+from jobflow.ctl.text.dates import DateFormat, date_format
 from jobflow.ctl.text.zones import to_instant, zone_or
-
-if TYPE_CHECKING:
-    from jobflow.ctl.text.dates import DateFormat
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -27,10 +25,8 @@ _DURATIONS = {
 
 def format_for(
     environment: Environment, pattern: str, locale: str | None = None, zone: str | None = None
-) -> "DateFormat":
-    import jobflow.ctl.text.dates as patterns
-
-    return patterns.date_format(pattern, locale, zone_or(zone, environment.zone))
+) -> DateFormat:
+    return date_format(pattern, locale, zone_or(zone, environment.zone))
 
 
 @function("date today()", environment=True, effect="clock")
@@ -79,7 +75,7 @@ def _parsing(start: str) -> list[str]:
     ]
 
 
-def _parser(environment: Environment, pattern: str, options: tuple[Any, ...]) -> tuple["DateFormat", bool]:
+def _parser(environment: Environment, pattern: str, options: tuple[Any, ...]) -> tuple[DateFormat, bool]:
     if options and isinstance(options[-1], bool):
         return format_for(environment, pattern, *options[:-1]), options[-1]
     return format_for(environment, pattern, *options), False

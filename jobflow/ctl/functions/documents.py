@@ -108,7 +108,7 @@ def write_bson(value: Any) -> bytes:
     registry = bson.codec_options.TypeRegistry(fallback_encoder=bson.Decimal128)
     try:
         return bytes(bson.encode(value, codec_options=bson.CodecOptions(type_registry=registry)))
-    except DecimalException:
-        raise ValueError("a decimal in BSON has at most 34 digits") from None
+    except (DecimalException, TypeError):
+        raise ValueError("it holds a number with too many digits for BSON") from None
     except bson.errors.BSONError as error:
         raise ValueError(str(error)) from None

@@ -8,7 +8,9 @@ from typing import Any
 
 from jobflow.ctl.environment import Environment
 from jobflow.ctl.functions.guards import guarded
+from jobflow.ctl.text.dates import date_format
 from jobflow.ctl.text.display import display, quoted
+from jobflow.ctl.text.numbers import number_format
 
 _NUMBER_STYLES = {"": "#,##0.###", "integer": "#,##0", "percent": "#,##0%", "currency": "¤#,##0.00"}
 _DATE_STYLES = {
@@ -53,9 +55,6 @@ def _fill(template: str, values: Sequence[Any], zone: tzinfo) -> Iterator[str]:
 
 
 def _placeholder(source: str, values: Sequence[Any], zone: tzinfo) -> str:
-    from jobflow.ctl.text.dates import date_format
-    from jobflow.ctl.text.numbers import number_format
-
     position, kind, style = [*source.split(",", 2), "", ""][:3]
     if not position.isdecimal():
         raise ValueError(f"{quoted(position)} is not the number of an argument")

@@ -58,7 +58,9 @@ class DateFormat:
             self.calendar = self.calendar._replace(first_weekday=0, days_in_first_week=4)
         self._writers = [self._writer(piece) for piece in self.pieces]
         self._fields = [piece for piece in self.pieces if piece.letter]
-        self._derived = {piece.letter for piece in self._fields} & set("GYwWDFEuakKh")
+        letters = {piece.letter for piece in self._fields}
+        # Checked against the date once it is read. Without a week, Y is read as the y that was meant.
+        self._derived = letters & set("GWDFEuakKh" + ("wY" if "w" in letters else ""))
 
     def format(self, value: datetime) -> str:
         try:

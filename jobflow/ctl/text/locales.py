@@ -65,14 +65,14 @@ def calendar_of(name: str | None) -> Calendar:
         "M": (locale.months["format"], range(1, 13)),
         "L": (locale.months["stand-alone"], range(1, 13)),
         "E": (locale.days["format"], range(7)),
-        "a": (locale.day_periods["format"], ("am", "pm")),
         "G": (locale.eras, range(2)),
     }
     names = {
         letter: ([widths["abbreviated"][key] for key in keys], [widths["wide"][key] for key in keys])
         for letter, (widths, keys) in sources.items()
     }
-    return Calendar(names, locale.first_week_day, locale.min_week_days)
+    periods = [locale.day_periods["format"]["abbreviated"].get(key, key.upper()) for key in ("am", "pm")]
+    return Calendar({**names, "a": (periods, periods)}, locale.first_week_day, locale.min_week_days)
 
 
 def _english(words: str) -> tuple[list[str], list[str]]:
