@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
@@ -17,6 +17,20 @@ class CtlError(JobflowError):
     offset: int | None = None
 
 
+class LookupTable(Protocol):
+    def find(self, key: tuple[Any, ...]) -> list[Row]: ...
+
+    def put(self, row: Row) -> None: ...
+
+
+class NumberSequence(Protocol):
+    def next(self) -> int: ...
+
+    def current(self) -> int: ...
+
+    def reset(self) -> None: ...
+
+
 class Environment:
     """The runtime overrides `now`, `new_random` and `log`, so that a resumed run sees the same values."""
 
@@ -25,10 +39,14 @@ class Environment:
         parameters: Mapping[str, Any] | None = None,
         dictionary: Row | None = None,
         zone: tzinfo = UTC,
+        lookups: Mapping[str, LookupTable] | None = None,
+        sequences: Mapping[str, NumberSequence] | None = None,
     ) -> None:
         self.parameters = {} if parameters is None else parameters
         self.dictionary = {} if dictionary is None else dictionary
         self.zone = zone
+        self.lookups = {} if lookups is None else lookups
+        self.sequences = {} if sequences is None else sequences
         self.seeded_random: Random | None = None
         self.default_random: Random | None = None
 

@@ -1,0 +1,1 @@
+"""The back end that runs the typed tree as Python. It owns the semantics and the error messages."""
