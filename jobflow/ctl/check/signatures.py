@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from jobflow.ctl.conversion import assignable, common_type, unsized
 from jobflow.ctl.tree import ERROR, NULL
-from jobflow.ctl.types import NUMERIC_KINDS, STRING, Type, list_of, map_of
+from jobflow.ctl.types import NUMERIC_KINDS, STRING, VARIANT, Type, list_of, map_of
 
 REGEX = Type("regex")
 ANY_RECORD = Type("record")
+# Takes only a variant, so that a typed list or map is still checked against the typed overloads.
+CONTAINER = Type("container")
 
 _VARIABLES = ("T", "K", "V")
 
@@ -73,16 +75,18 @@ def match(signature: Signature, arguments: Sequence[Type], changes_first: bool =
         _bind(parameter, argument, bound)
     for parameter, argument in pairs:
         _bind(parameter, argument, bound, only_unbound=True)
-    parameters = [
-        given if wanted == ANY_RECORD and given.record else _fill(wanted, bound) for wanted, given in pairs
-    ]
+    parameters = [given if _stands_for(wanted, given) else _fill(wanted, bound) for wanted, given in pairs]
     for argument, parameter in zip(arguments, parameters, strict=True):
         if not assignable(argument, STRING if parameter == REGEX else parameter):
             return None
-        if parameter == ANY_RECORD and argument != ERROR:
+        if parameter in (ANY_RECORD, CONTAINER) and argument != ERROR:
             return None
     cost = sum(_cost(argument, parameter) for parameter, argument in pairs) + signature.repeats
     return Match(cost, _fill(signature.result, bound), parameters)
+
+
+def _stands_for(wanted: Type, given: Type) -> bool:
+    return bool(wanted == ANY_RECORD and given.record) or (wanted == CONTAINER and given == VARIANT)
 
 
 def _bind(parameter: Type, argument: Type, bound: dict[str, Type], only_unbound: bool = False) -> None:
