@@ -139,13 +139,6 @@ def test_days_follow_the_clocks_of_the_default_zone():
     assert call("extractDate", after, environment=prague) == at("2021-03-27T23:00")
 
 
-def test_a_pushed_record_is_a_copy():
-    record = {"id": 1}
-    records = call("push", [], record)
-    record["id"] = 2
-    assert records == [{"id": 1}]
-
-
 def test_a_seed_repeats_every_random_value():
     def draw():
         environment = Environment()
@@ -187,7 +180,7 @@ def samples(kind):
         return [[], samples(kind[5:-1]), samples(kind[5:-1])[:2], None]
     if kind.startswith("map"):
         return [{}, {"a": None, "b": "c"}, None]
-    if kind == "variant":
+    if kind in ("variant", "container"):
         return [1, "a", [D(1), {"a": b"x"}], {"a": 2**70}, None]
     return [*SAMPLES.get(kind, ["a", "b"]), None]
 

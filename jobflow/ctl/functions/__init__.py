@@ -15,6 +15,7 @@ from jobflow.ctl.functions import (
     runtime,
     strings,
     urls,
+    variants,
 )
 from jobflow.ctl.functions.table import FUNCTIONS
 
@@ -28,6 +29,7 @@ FAMILIES = (
     maths,
     bits,
     containers,
+    variants,
     binary,
     urls,
     documents,

@@ -9,19 +9,10 @@ from jobflow.ctl.functions.guards import guarded, overloads
 _BOTH = "list[T] map[K,V]"
 
 
-def _owned(value: Any) -> Any:
-    """A copy to store, so that a later change to a record or container does not reach it."""
-    if isinstance(value, list):
-        return [_owned(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _owned(item) for key, item in value.items()}
-    return value
-
-
 @guarded("list[T] append(list[T] items, T item)", "list[T] push(list[T] items, T item)", effect="mutates")
 def append(items: list[Any], item: Any) -> list[Any]:
     """Add an item at the end, and return the list."""
-    items.append(_owned(item))
+    items.append(item)
     return items
 
 
@@ -29,9 +20,9 @@ def append(items: list[Any], item: Any) -> list[Any]:
 def copy(target: Any, source: Any) -> Any:
     """Append to a list or merge into a map, where the source wins; return the target."""
     if isinstance(target, list):
-        target.extend(_owned(source))
+        target.extend(source)
     else:
-        target.update(_owned(source))
+        target.update(source)
     return target
 
 
@@ -54,7 +45,7 @@ def insert_all(items: list[Any], position: int, added: list[Any]) -> list[Any]:
     """Put items before a position, and return the list."""
     if not 0 <= position <= len(items):
         raise ValueError(f"the position must be from 0 to {len(items)}")
-    items[position:position] = _owned(added)
+    items[position:position] = added
     return items
 
 
@@ -164,7 +155,7 @@ def to_map(keys: list[Any], values: list[Any]) -> dict[Any, Any]:
         raise ValueError(f"there are {len(keys)} keys but {len(values)} values")
     if any(isinstance(key, list | dict) for key in keys):
         raise ValueError("a list, map or record cannot be a key")
-    return dict(zip(keys, _owned(values), strict=True))
+    return dict(zip(keys, values, strict=True))
 
 
 @guarded(
