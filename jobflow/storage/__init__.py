@@ -5,7 +5,14 @@ from jobflow.storage.errors import ConnectError, StorageError
 from jobflow.storage.files import Files
 from jobflow.storage.location import Location
 from jobflow.storage.staging import Pending, Staged
-from jobflow.storage.transfer import Progress, copy_file, in_flight, move_file, same_file
+from jobflow.storage.transfer import (
+    Progress,
+    copy_file,
+    in_flight,
+    may_cross_file_systems,
+    move_file,
+    same_file,
+)
 
 __all__ = [
     "ConnectError",
@@ -18,6 +25,7 @@ __all__ = [
     "StorageError",
     "copy_file",
     "in_flight",
+    "may_cross_file_systems",
     "move_file",
     "same_file",
 ]

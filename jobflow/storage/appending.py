@@ -17,7 +17,7 @@ from jobflow.storage.streams import BLOCK_SIZE
 
 
 def append_once(staged: Location, target: Location, must_exist: bool) -> None:
-    if must_exist and staged.stat() is None:
+    if must_exist:
         staged.describe()
     with target.append_lock() as exclusive:
         owner = target.name if exclusive else staged.name

@@ -68,6 +68,7 @@ class Staged:
     def commit(self) -> None:
         """Seal and publish in one step."""
         publish(self.target, self.seal())
+        self._raw = None
 
     def discard(self) -> None:
         """Forget the write, sealed or not. This never fails: it runs while another error is on its way."""
@@ -77,11 +78,11 @@ class Staged:
             self.stream.close()
         if self._spool:
             self._spool.close()
-        temporary = self._temporary
-        if self._raw and temporary:
+        is_device = self.target.is_local and not self._temporary
+        if self._raw and not is_device:
             self._raw = None
             with contextlib.suppress(StorageError):
-                temporary.unlink()
+                (self._temporary or self.target).unlink()
 
     def _open(self) -> PooledStream:
         self._raw = (self._temporary or self.target).open_in_place(False, self._permissions, self.target)

@@ -3,7 +3,7 @@
 import errno
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from jobflow.storage.errors import ConnectError, StorageError
 from jobflow.storage.location import Location
@@ -17,21 +17,34 @@ Progress = Callable[[int, int], None]
 IN_FLIGHT = 4
 
 
-def copy_file(source: Location, target: Location, progress: Progress | None = None) -> int:
+class Converter(Protocol):
+    """Changes a stream block by block, as a cipher does."""
+
+    def update(self, data: bytes, /) -> bytes: ...
+
+    def finalize(self) -> bytes: ...
+
+
+def copy_file(
+    source: Location, target: Location, progress: Progress | None = None, converter: Converter | None = None
+) -> int:
     """Copy one file and give its size. The target changes only if all of it arrives."""
     info = source.describe()
     if info.is_directory:
         raise source.error("read", errno.EISDIR)
     done = 0
-    with target.open_write(permissions=info.permissions) as sink, source.open_read() as stream:
+    with source.open_read() as stream, target.open_write(permissions=info.permissions) as sink:
         while True:
             if progress:
                 progress(done, max(done, info.size))
             if not (block := stream.read(BLOCK_SIZE)):
                 break
-            done += sink.write(block)
+            sink.write(converter.update(block) if converter else block)
+            done += len(block)
         if done < info.size and done < (now := source.stat() or info).size:
             raise StorageError(f"Cannot copy {source}: only {done} of its {now.size} bytes arrived.")
+        if converter:
+            sink.write(converter.finalize())
     return done
 
 
@@ -44,8 +57,7 @@ def move_file(source: Location, target: Location, progress: Progress | None = No
         try:
             return source.rename(target)
         except StorageError as error:
-            # Servers do not say when a rename fails because it crosses file systems.
-            if error.errno != errno.EXDEV and (source.is_local or error.errno == errno.EACCES):
+            if not may_cross_file_systems(source, error):
                 raise
     source.listed = None
     source.listed = before = source.describe()
@@ -57,6 +69,13 @@ def move_file(source: Location, target: Location, progress: Progress | None = No
             "Move it again when its writer has finished.",
         )
     return source.unlink(missing_ok=True)
+
+
+def may_cross_file_systems(source: Location, refusal: StorageError) -> bool:
+    """Whether copying could succeed where this rename failed. Servers give no code for that cause."""
+    return refusal.errno == errno.EXDEV or (
+        not source.is_local and refusal.errno in (errno.EIO, errno.ENOTSUP)
+    )
 
 
 def same_file(one: Location, other: Location) -> bool:
@@ -75,6 +94,8 @@ def same_file(one: Location, other: Location) -> bool:
     if one.name.casefold() != other.name.casefold():
         return False
     # Two host names or protocols can lead to one folder. A file put in one then shows in the other.
+    if one.is_local:
+        one, other = other, one
     probe = other.temporary_sibling()
     try:
         probe.open_in_place().close()

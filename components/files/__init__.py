@@ -1,0 +1,1 @@
+"""Actions on whole files and folders, local or remote."""
