@@ -26,7 +26,7 @@ the copy or fit that it needs. A long `a + b + c` of numbers nests to the left w
 | call | an entry of the function table | arguments |
 | invoke | Routine | arguments |
 | intrinsic | a Python function of the compiler's own | arguments |
-| assign | | target, value |
+| assign | "declaration", if it is one | target, value |
 | then | | steps; the value is the last one's |
 | error | | stands for what a problem or an unknown record hides |
 

@@ -112,7 +112,8 @@ class AssignmentChecker(OperatorChecker):
         places = [make("field", field.type, target, target, value=field) for _, field in pairs]
         if source.op != "input":
             # A null record, such as a lookup's miss, gives null for each field.
-            origin = self.remember(make("nvl", origin.type, source, origin, literal({}, VOID, source)), steps)
+            blank = literal(dict.fromkeys(given.fields), origin.type, source)
+            origin = self.remember(make("nvl", origin.type, source, origin, blank), steps)
         for place, (partner, _) in zip(places, pairs, strict=True):
             steps.append(self.assign(place, make("field", partner.type, source, origin, value=partner), span))
         return make("then", VOID, span, *steps, literal(None, VOID, span))

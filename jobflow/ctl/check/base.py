@@ -27,6 +27,8 @@ from jobflow.ctl.types import (
 )
 from jobflow.errors import did_you_mean
 
+MAX_PROBLEMS = 200
+
 SCALARS = ("integer", "long", "number", "double", "decimal", "string", "boolean", "date", "byte", "cbyte")
 CONSTANTS: dict[str, tuple[Any, Type]] = {
     "true": (True, BOOLEAN),
@@ -136,6 +138,8 @@ class BaseChecker:
         return make("error", ERROR, span)
 
     def check(self, syntax: Syntax) -> Node:
+        if len(self.problems) >= MAX_PROBLEMS:
+            return self.check_broken(syntax)
         node: Node = getattr(self, f"check_{syntax.kind}")(syntax)
         return node
 

@@ -130,6 +130,9 @@ class CallChecker(AssignmentChecker):
         if len(syntax.parts) != len(_FORMS[name]):
             message = f"{name} cannot be called with {len(syntax.parts)} arguments."
             return self.report(syntax, "wrong-arguments", message, f"Use {name}({', '.join(_FORMS[name])}).")
+        if name not in ("in", "getType") and syntax.parts[0].start < syntax.value.start:
+            hint = f"Use {name}({', '.join(_FORMS[name])})."
+            return self.report(syntax.value, "syntax", f"{name} cannot be called as a method.", hint)
         if name == "iif":
             return self.check_choose(syntax)
         first, *rest = map(self.value, syntax.parts)

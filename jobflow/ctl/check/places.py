@@ -60,12 +60,14 @@ class PlaceChecker(BaseChecker):
             return self.report(syntax, "unknown-port", f"There is no ${side}.{port} here.", hint)
         record = slots[number].record
         open_record = self.open_records.get(number) if side == "out" else None
-        owner = make(op, record_type(open_record.record() if open_record else record), syntax, value=number)
+        is_by_name = name != "*" and not name.isdecimal()
+        whole = open_record.record() if open_record and not is_by_name else record
+        owner = make(op, record_type(whole), syntax, value=number)
         if name == "*":
             if side == "in":
                 self.read[number].update(record.fields)
             return owner
-        if open_record and name not in record and not name.isdecimal():
+        if open_record and is_by_name and name not in record:
             field = Field(name, ERROR) if is_target else open_record.read(name)
             return make("field", field.type, syntax, owner, value=field)
         end = syntax.start + len(syntax.value)

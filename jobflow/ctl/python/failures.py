@@ -33,7 +33,8 @@ class Failures:
         while trace:
             if trace.tb_frame.f_code.co_filename == FILE_NAME:
                 site, variables = self.sites[trace.tb_lineno - 1], trace.tb_frame.f_locals
-            trace = trace.tb_next
+            # Past the first frame, a RecursionError may have come from this very method.
+            trace = None if isinstance(error, RecursionError) else trace.tb_next
         message, hint = self._describe(error, site, variables)
         problem = self.sources.in_program(Problem("", message, hint, site.start, site.end))
         result = CtlError(problem.message, problem.hint)
@@ -79,7 +80,7 @@ class Failures:
                 return f"The condition {names} is null.", _NULL_HINT
             if site.op not in ("call", "intrinsic"):
                 return f"{names} is null in {code}.", _NULL_HINT
-        return f"{code} failed: {error or type(error).__name__}.", None
+        return f"{code} failed: {error!r}.", None
 
 
 def _null_operands(site: Node, variables: Mapping[str, Any]) -> list[Node]:

@@ -26,6 +26,7 @@ class Syntax(NamedTuple):
     parts: tuple["Syntax", ...]
     start: int
     end: int
+    height: int = 1
 
 
 class ParseError(Exception):
@@ -69,13 +70,19 @@ class ExpressionParser:
 
     def node(self, kind: str, first: Span, value: Any = None, *parts: Syntax) -> Syntax:
         """A node that reaches from `first` to the last token read."""
-        return Syntax(kind, value, parts, first.start, max(first.start, self.peek(-1).end))
+        height = 1 + max((part.height for part in parts), default=0)
+        self.limit_nesting(height, first)
+        return Syntax(kind, value, parts, first.start, max(first.start, self.peek(-1).end), height)
 
     def descend(self) -> None:
         self.depth += 1
-        if self.depth > MAX_NESTING:
+        self.limit_nesting(self.depth, self.token)
+
+    def limit_nesting(self, levels: int, span: Span) -> None:
+        """Bounds the parser's own recursion, and the height of the tree that later passes walk."""
+        if levels > MAX_NESTING:
             message = f"Code may be nested at most {MAX_NESTING} levels deep."
-            raise ParseError(self.token, message, "Move a part into a variable or a function.", "limit")
+            raise ParseError(span, message, "Move a part into a variable or a function.", "limit")
 
     def name(self) -> Syntax:
         if self.token.kind != "name":
@@ -92,7 +99,6 @@ class ExpressionParser:
         return items
 
     def type(self) -> Syntax:
-        depth = self.depth
         self.descend()
         name = self.name()
         arguments = []
@@ -100,10 +106,9 @@ class ExpressionParser:
             arguments = self.separated(self.type, "]")
         result = self.node("type", name, name.value, *arguments)
         while self.accept("["):
-            self.descend()
             self.expect("]")
             result = self.node("type", name, "list", result)
-        self.depth = depth
+        self.depth -= 1
         return result
 
     def expression(self) -> Syntax:
@@ -157,9 +162,7 @@ class ExpressionParser:
         return self.node({"-": "negate", "!": "not"}.get(token.kind, "step"), token, token.kind, operand)
 
     def postfix(self, result: Syntax) -> Syntax:
-        depth = self.depth
         while self.token.kind in ("[", ".", "++", "--"):
-            self.descend()
             operator = self.advance().kind
             if operator == "[":
                 key = self.expression()
@@ -169,7 +172,6 @@ class ExpressionParser:
                 result = self.member(result)
             else:
                 result = self.node("step_after", result, operator, result)
-        self.depth = depth
         return result
 
     def member(self, owner: Syntax) -> Syntax:

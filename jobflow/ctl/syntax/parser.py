@@ -37,6 +37,8 @@ class Parser(ExpressionParser):
         try:
             return parse()
         except ParseError as error:
+            if error.problem.code == "limit" and depth:
+                raise
             if not self.problems or self.problems[-1].start != error.problem.start:
                 self.problems.append(error.problem)
             self.depth = depth
