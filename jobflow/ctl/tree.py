@@ -17,8 +17,9 @@ the copy or fit that it needs. A long `a + b + c` of numbers nests to the left w
 | widen, copy, negate, not, isnull | | operand |
 | fit | the Field that will hold it | operand |
 | arithmetic, compare | the operator | left, right |
-| concat, and, or, list | | operands |
-| map | | key, value, key, value... |
+| concat, and, or | | operands |
+| list | its items before widening | items |
+| map | likewise | key, value, key, value... |
 | nvl | | operand, fallback |
 | in | | item, container |
 | choose | | condition, value, condition, value..., fallback |

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
-from itertools import count
+from itertools import count, cycle
 from typing import Any
 
 from jobflow.ctl.check.open_records import OpenRecord
@@ -87,7 +87,7 @@ def initial_value(type: Type, span: Span) -> Node:
     """The value of a variable that is only declared."""
     if type.record:
         return make("copy", type, span, literal(type.record.defaults, type, span))
-    return make(type.kind, type, span) if type.element else literal(_INITIAL.get(type.kind), type, span)
+    return container(type, span, ()) if type.element else literal(_INITIAL.get(type.kind), type, span)
 
 
 def widen(node: Node, target: Type) -> Node:
@@ -97,9 +97,18 @@ def widen(node: Node, target: Type) -> Node:
     if node.op == "literal":
         convert = widener(node.type, target)
         return literal(convert(node.value) if convert else node.value, target, node)
-    if node.op == "list" and target.element:
-        return make("list", target, node, *(widen(item, target.element) for item in node.args))
-    return make("widen", target, node, node)
+    if node.op in ("list", "map"):
+        # Start again from the items as written, so that the 1 in a variant's [1, 2.5] stays an integer.
+        loose = list_of(VARIANT) if node.op == "list" else map_of(VARIANT, VARIANT)
+        node = container(loose if target == VARIANT else target, node, node.value)
+    return node if node.type == target else make("widen", target, node, node)
+
+
+def container(type: Type, span: Span, items: Sequence[Node]) -> Node:
+    """A list literal, or a map literal of alternating keys and values."""
+    types = cycle(each for each in (type.key, type.element) if each)
+    widened = (copied(widen(item, next(types))) for item in items)
+    return make(type.kind, type, span, *widened, value=items)
 
 
 def copied(node: Node) -> Node:

@@ -1,6 +1,6 @@
 """Checks literals and operators."""
 
-from jobflow.ctl.check.base import copied, intrinsic, literal, make, widen
+from jobflow.ctl.check.base import container, intrinsic, literal, make, widen
 from jobflow.ctl.check.places import PlaceChecker
 from jobflow.ctl.conversion import common_type, is_mutable, unsized
 from jobflow.ctl.environment import CtlError
@@ -10,6 +10,14 @@ from jobflow.ctl.syntax.expressions import Syntax
 from jobflow.ctl.text.regexes import compile_regex
 from jobflow.ctl.tree import ERROR, NULL, Node
 from jobflow.ctl.types import BOOLEAN, DATE, NUMERIC_KINDS, STRING, VARIANT, Type, list_of, map_of
+
+
+def _item_type(items: list[Node]) -> Type:
+    """Items of mixed types make a container of variants."""
+    type = NULL
+    for item in items:
+        type = common_type(type, item.type) or VARIANT
+    return type
 
 
 class OperatorChecker(PlaceChecker):
@@ -28,25 +36,16 @@ class OperatorChecker(PlaceChecker):
             return self.check_text(syntax.parts[0])
         return make("concat", STRING, syntax, *(self.value(part) for part in syntax.parts if part.value))
 
-    def items(self, parts: list[Syntax]) -> tuple[Type, list[Node]]:
-        """Items of mixed types make a container of variants."""
-        nodes = [self.value(part) for part in parts]
-        type = NULL
-        for node in nodes:
-            type = common_type(type, node.type) or VARIANT
-        return type, [copied(self.coerce(node, type, "An item")) for node in nodes]
-
     def check_list(self, syntax: Syntax) -> Node:
-        type, items = self.items(list(syntax.parts))
-        return make("list", list_of(type), syntax, *items)
+        items = [self.value(part) for part in syntax.parts]
+        return container(list_of(_item_type(items)), syntax, items)
 
     def check_map(self, syntax: Syntax) -> Node:
-        key_type, keys = self.items([entry.parts[0] for entry in syntax.parts])
-        type, values = self.items([entry.parts[1] for entry in syntax.parts])
-        if key_type != VARIANT and is_mutable(key_type):
-            return self.report(syntax, "type-mismatch", f"A map's key cannot be {key_type}.")
-        entries = (node for entry in zip(keys, values, strict=True) for node in entry)
-        return make("map", map_of(key_type, type), syntax, *entries)
+        items = [self.value(part) for entry in syntax.parts for part in entry.parts]
+        for key in items[::2]:
+            if key.type != VARIANT and is_mutable(key.type):
+                return self.report(key, "type-mismatch", f"A map's key cannot be {key.type}.")
+        return container(map_of(_item_type(items[::2]), _item_type(items[1::2])), syntax, items)
 
     def check_not(self, syntax: Syntax) -> Node:
         operand = self.coerce(self.value(syntax.parts[0]), BOOLEAN, "What is negated")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from jobflow.ctl.check.assignments import in_turn
-from jobflow.ctl.check.base import copied, initial_value, intrinsic, literal, make, widen
+from jobflow.ctl.check.base import container, copied, initial_value, intrinsic, literal, make, widen
 from jobflow.ctl.check.calls import CallChecker
 from jobflow.ctl.check.flow import jumps_away
 from jobflow.ctl.conversion import assignable, is_mutable, unsized
@@ -119,8 +119,8 @@ class StatementChecker(CallChecker):
             steps: list[Node] = []
             owner = source if source.op == "input" else self.remember(source, steps)
             fields = (field for field in source.type.record if type in (VARIANT, unsized(field.type)))
-            values = (copied(make("field", field.type, source, owner, value=field)) for field in fields)
-            return in_turn(steps, make("list", list_of(type), source, *values), source)
+            values = [make("field", field.type, source, owner, value=field) for field in fields]
+            return in_turn(steps, container(list_of(type), source, values), source)
         element = source.type if source.type in (VARIANT, ERROR) else source.type.element
         if element is None:
             return self.misuse("foreach", source, source)
