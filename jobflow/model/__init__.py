@@ -1,0 +1,1 @@
+"""Turns job files into checked, typed jobs."""

@@ -1,0 +1,277 @@
+"""Builds one job from its JSON, collecting every problem on the way."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from jobflow.ctl.types import UNKNOWN, Record
+from jobflow.errors import JobflowError, did_you_mean
+from jobflow.model import inference, templates, wiring
+from jobflow.model.check import Check
+from jobflow.model.declaration import Declaration, Ports
+from jobflow.model.diagnostics import Diagnostic, Place
+from jobflow.model.document import Pointer, read_text
+from jobflow.model.interface import BUILT_IN_PARAMETERS, NotYetKnown, Parameters
+from jobflow.model.job import Job, Node, Source
+from jobflow.model.jobfile import EdgeSpec, NodeSpec
+from jobflow.model.settings import CODE_ROLES, Mistake, settings_of, validate
+
+if TYPE_CHECKING:
+    from jobflow.model.loader import Loader
+
+
+class _AnyPorts(Ports):
+    def resolve(self, text: str) -> str:
+        return text
+
+
+class _UnknownType(Declaration):
+    """Stands in for a type that could not be loaded, so that the rest of the job is still checked."""
+
+    inputs = outputs = _AnyPorts()
+
+
+class JobBuilder:
+    def __init__(self, loader: "Loader", job: Job, base: Pointer, given: Mapping[str, Any]) -> None:
+        self._loader = loader
+        self._base = base
+        self.project = loader.project
+        self.job = job
+        accepted = job.interface.accept_parameters(given, complete=False)
+        self._parameters = Parameters(job.interface, accepted, self._outside_value)
+        self._wanted: dict[tuple[str, str], Record] = {}
+
+    def _outside_value(self, name: str) -> str:
+        if name == "PROJECT_DIR":
+            return str(self.project.root)
+        raise NotYetKnown(name)
+
+    def build(self, edges: dict[Pointer, EdgeSpec]) -> None:
+        job = self.job
+        self._check_declarations()
+        for id, raw in job.spec.components.items():
+            job.nodes[id] = self._node(id, raw)
+        cut_off = wiring.connect(job, edges)
+        ordered = wiring.in_flow_order(job)
+        self._wanted = inference.spread_declarations(ordered)
+        for node in ordered:
+            inference.type_inputs(job, node)
+            self._check_node(node, is_cut_off=node.id in cut_off)
+        for edge in job.edges:
+            inference.fit_edge(job, edge)
+        for node in sorted(ordered, key=lambda node: node.phase):
+            job.phases.setdefault(node.phase, []).append(node)
+        self._check_next()
+
+    def wanted(self, node: Node, port: str) -> Record | None:
+        edges = node.outgoing.get(port, ())
+        returning = (edge.target.inputs.get(edge.input) for edge in edges if edge.closes_cycle)
+        return self._wanted.get((node.id, port)) or next(returning, None)
+
+    def fill(self, text: str) -> str:
+        """Put parameters into the name of a file that the check itself must read."""
+        try:
+            return str(templates.fill(text, self._parameters.__getitem__))
+        except NotYetKnown as unknown:
+            raise JobflowError(f'"{text}" is read before the run, so "{unknown}" needs a default.') from None
+
+    def child(self, url: str) -> Job:
+        child = self._loader.read(self.project.resolve(url))
+        self.job.children.append(child)
+        return child
+
+    def refer(
+        self, name: str, place: Callable[[], Place], component: str | None = None, setting: str | None = None
+    ) -> bool:
+        known = self.job.interface.parameter_types
+        if name in known or name.startswith(templates.SECRET_PREFIX):
+            self.job.references.add(name)
+            return True
+        hint = did_you_mean(name, known) or f'Declare it under "parameters", or write $${{{name}}} for the text.'
+        message = f'There is no parameter "{name}".'
+        self.job.diagnostics.append(Diagnostic(place(), "unknown-parameter", message, hint, component, setting))
+        return False
+
+    def _refer_within(self, value: Any, base: Pointer, *subject: str) -> list[str]:
+        names = []
+        for pointer, match in templates.references(value, base):
+            place = self._later(self.job.document.place_within, pointer, *match.span())
+            if self.refer(match["name"], place, *subject):
+                names.append(match["name"])
+        return names
+
+    @staticmethod
+    def _later(find: Callable[..., Place], *arguments: Any) -> Callable[[], Place]:
+        return lambda: find(*arguments)
+
+    def _check_declarations(self) -> None:
+        interface = self.job.interface
+        for name, parameter in interface.parameters.items():
+            place = self._later(interface.place, ("parameters", name, "default"))
+            if name in BUILT_IN_PARAMETERS:
+                message = f'"{name}" is a built-in parameter.'
+                self.job.diagnostics.append(Diagnostic(place(), "bad-value", message, "Choose another name."))
+            for _, match in templates.references(parameter.default):
+                self.refer(match["name"], place)
+            try:
+                self._parameters[name]
+            except NotYetKnown:
+                pass
+            except JobflowError as error:
+                self.job.diagnostics.append(Diagnostic(place(), "bad-value", error.message, error.hint))
+
+    def _check_next(self) -> None:
+        for index, following in enumerate(self.job.spec.next):
+            pointer = (*self._base, "next", index)
+            self._refer_within(following.parameters, (*pointer, "parameters"))
+            try:
+                self.child(self.fill(following.job)).interface.accept_parameters(
+                    dict.fromkeys(following.parameters), complete=False
+                )
+            except JobflowError as error:
+                self.job.report(pointer, "missing-job", error.message, error.hint)
+
+    def _node(self, id: str, raw: dict[str, Any]) -> Node:
+        pointer = (*self._base, "components", id)
+        if not re.fullmatch(r"[^:/>\x00-\x1f]+", id):
+            self.job.report(pointer, "bad-value", 'An id cannot be empty, or hold ":", "/" or ">".', key=True)
+        common = settings_of(NodeSpec)
+        spec, mistakes = validate(NodeSpec, {key: raw[key] for key in common if key in raw})
+        declaration: type[Declaration] = _UnknownType
+        if spec.type is not None:
+            try:
+                declaration = self._loader.registry.load(spec.type)
+            except JobflowError as error:
+                if spec.enabled:
+                    mistakes.append(Mistake(("type",), "unknown-type", error.message, error.hint))
+        node = Node(id, spec, declaration(), pointer)
+        self._report(node, mistakes)
+        if node.enabled:
+            node.written = {key: value for key, value in raw.items() if key not in common}
+        return node
+
+    def _report(self, node: Node, mistakes: list[Mistake]) -> None:
+        for pointer, code, message, hint in mistakes:
+            place = self.job.document.place(node.pointer + pointer, key=code == "unknown-setting")
+            setting = str(pointer[0]) if code == "bad-value" and pointer else None
+            self.job.diagnostics.append(Diagnostic(place, code, message, hint, node.id, setting))
+
+    def _check_node(self, node: Node, *, is_cut_off: bool) -> None:
+        is_checkable = node.enabled and not isinstance(node.component, _UnknownType)
+        if is_checkable:
+            if not is_cut_off:
+                self._check_ports(node)
+            elif node.component.inputs.by_name:
+                node.inputs.setdefault(next(iter(node.component.inputs.by_name)), UNKNOWN)
+            is_checkable = self._check_component(node)
+        first_input = next(iter(node.inputs.values()), None)
+        for port in node.outgoing:
+            if node.enabled:
+                passed = (first_input or Record()) if is_checkable else UNKNOWN
+            elif node.component.outputs.number(port) == 0:
+                passed = first_input or self.wanted(node, port) or Record()
+            else:
+                passed = self.wanted(node, port) or UNKNOWN
+            node.outputs.setdefault(port, passed)
+
+    def _check_ports(self, node: Node) -> None:
+        for side, ports, connected in (
+            ("input", node.component.inputs, node.incoming),
+            ("output", node.component.outputs, node.outgoing),
+        ):
+            for port in ports:
+                if port.required and port.name not in connected:
+                    message = f'Nothing is connected to its {side} port "{port.name}".'
+                    hint = f'Add an edge {"to" if side == "input" else "from"} "{node.id}:{port.name}".'
+                    self._report(node, [Mistake((), "open-port", message, hint)])
+                    if side == "input":
+                        node.inputs[port.name] = UNKNOWN
+
+    def _check_component(self, node: Node) -> bool:
+        problems_before = len(self.job.diagnostics)
+        unknown = self._read_settings(node)
+        settings, mistakes = node.fill(self._value_or_reference)
+        check = Check(self, node, settings)
+        check.missing = {str(each.pointer[0]) for each in mistakes if each.code == "missing" and not each.pointer[1:]}
+        check.unknown = unknown | {str(each.pointer[0]) for each in mistakes}
+        excused = check.missing | unknown
+        self._report(node, [m for m in mistakes if m.pointer[0] not in excused or m.code == "unknown-setting"])
+        self._check_connections(check)
+        is_complete = True
+        try:
+            node.component.check(check)
+        except JobflowError as error:
+            check.error(error.message, error.hint)
+            is_complete = False
+        except Exception:
+            # A component may trip over a setting that is missing or wrong, which is reported anyway.
+            if len(self.job.diagnostics) == problems_before and not check.missing:
+                raise
+            is_complete = False
+        missing = sorted(check.missing - unknown)
+        self._report(node, [Mistake((), "missing", f'The setting "{name}" is required.') for name in missing])
+        return is_complete
+
+    def _value_or_reference(self, name: str) -> Any:
+        return self._parameters[name] if self._is_known(name) else f"${{{name}}}"
+
+    def _is_known(self, name: str) -> bool:
+        try:
+            self._parameters[name]
+        except (NotYetKnown, JobflowError):
+            return False
+        return True
+
+    def _read_settings(self, node: Node) -> set[str]:
+        """Load code and note references. Gives the settings whose values cannot be known."""
+        fields = settings_of(node.component.Settings)
+        unknown = set()
+        for name, value in list(node.written.items()):
+            pointer = (*node.pointer, name)
+            if name in fields and fields[name].role in CODE_ROLES:
+                try:
+                    node.sources[name] = self._source(pointer, value)
+                    node.written[name] = node.sources[name].text
+                except JobflowError as error:
+                    self._report(node, [Mistake((name,), "bad-value", error.message, error.hint)])
+                    del node.written[name]
+                    unknown.add(name)
+                continue
+            node.parameters += tuple(self._refer_within(value, pointer, node.id, name))
+            if not all(self._is_known(match["name"]) for _, match in templates.references(value)):
+                unknown.add(name)
+        return unknown
+
+    def _source(self, pointer: Pointer, value: Any) -> Source:
+        document = self.job.document
+        if isinstance(value, str):
+            return Source(value, lambda start, end: document.place_within(pointer, start, end))
+        if isinstance(value, list) and all(isinstance(line, str) for line in value):
+
+            def place(start: int, end: int) -> Place:
+                for index, line in enumerate(value):
+                    if start <= len(line):
+                        return document.place_within((*pointer, index), start, end)
+                    start, end = start - len(line) - 1, end - len(line) - 1
+                return document.place(pointer)
+
+            return Source("\n".join(value), place)
+        if isinstance(value, dict) and list(value) == ["file"] and isinstance(value["file"], str):
+            path = self.project.resolve(self.fill(value["file"]))
+            name = self.project.name_of(path)
+            text = read_text(path, name).replace("\r\n", "\n")
+            return Source(text, lambda start, end: Place.at(name, text, start, end))
+        raise JobflowError('Code is a string, a list of lines, or {"file": "path"}.')
+
+    def _check_connections(self, check: Check[Any]) -> None:
+        connections = self.job.interface.connections
+        for name, setting in settings_of(check.node.component.Settings).items():
+            value = getattr(check.settings, setting.attribute)
+            if setting.role != "connection" or value is None or name in check.unknown:
+                continue
+            if value not in connections:
+                hint = did_you_mean(value, connections) or 'Declare it under "connections".'
+                check.error(f'There is no connection "{value}".', hint, setting=name, code="unknown-connection")
+                continue
+            for _, match in templates.references(connections[value]):
+                self.refer(match["name"], self._later(self.job.interface.place, ("connections", value)))

@@ -1,0 +1,134 @@
+"""A checked job: its components, the typed edges between them, and what it takes and gives."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jobflow.ctl import Program
+from jobflow.ctl.types import Record, Row
+from jobflow.errors import JobflowError
+from jobflow.model import templates
+from jobflow.model.declaration import Declaration
+from jobflow.model.diagnostics import Diagnostic, Place
+from jobflow.model.document import Document, Pointer
+from jobflow.model.interface import Interface
+from jobflow.model.jobfile import JobFile, NodeSpec
+from jobflow.model.settings import CODE_ROLES, Mistake, Settings, settings_of, validate
+
+
+class Source(NamedTuple):
+    """The text of a code setting, and the way from offsets in it back to the file that holds it."""
+
+    text: str
+    place: Callable[[int, int], Place]
+
+
+class Code(NamedTuple):
+    """A compiled CTL setting."""
+
+    setting: str
+    program: Program
+    source: Source
+
+
+class Edge:
+    def __init__(self, source: "Node", output: str, target: "Node", input: str, pointer: Pointer) -> None:
+        self.source, self.output = source, output
+        self.target, self.input = target, input
+        self.pointer = pointer
+        self.name = f"{source.id}:{output}>{target.id}:{input}"
+        port = target.component.inputs.by_name.get(input)
+        self.closes_cycle = bool(port and port.closes_cycle)
+        self.declared: Record | None = None
+        # What the source port gives, and the conversion, if any, to what the target port takes.
+        self.record = Record()
+        self.adapt: Callable[[Row], Row] | None = None
+
+
+class Node:
+    """One component of a job."""
+
+    def __init__(self, id: str, spec: NodeSpec, component: Declaration, pointer: Pointer) -> None:
+        self.id = id
+        self.type = spec.type
+        self.phase = spec.phase
+        self.enabled = spec.enabled
+        self.description = spec.description
+        self.component = component
+        self.pointer = pointer
+        # The settings as written, but for code, which is here as text.
+        self.written: dict[str, Any] = {}
+        self.sources: dict[str, Source] = {}
+        self.codes: list[Code] = []
+        # The parameters that settings other than code refer to.
+        self.parameters: tuple[str, ...] = ()
+        self.incoming: dict[str, list[Edge]] = {}
+        self.outgoing: dict[str, list[Edge]] = {}
+        self.inputs: dict[str, Record] = {}
+        self.outputs: dict[str, Record] = {}
+        self._resolved: tuple[list[Any], Settings] | None = None
+
+    def fill(self, lookup: templates.Lookup) -> tuple[Settings, list[Mistake]]:
+        """The settings with parameters put in. One that is only a null parameter counts as left out."""
+        fields = settings_of(self.component.Settings)
+        raw = {}
+        for name, value in self.written.items():
+            is_code = name in fields and fields[name].role in CODE_ROLES
+            filled = value if is_code else templates.fill(value, lookup)
+            if filled is not None or value is None:
+                raw[name] = filled
+        return validate(self.component.Settings, raw)
+
+    def resolve(self, parameters: Mapping[str, Any]) -> Settings:
+        """The settings for one run. Runs with equal parameters share them."""
+        values = [parameters[name] for name in self.parameters]
+        if self._resolved is None or self._resolved[0] != values:
+            settings, mistakes = self.fill(parameters.__getitem__)
+            for mistake in mistakes:
+                # The check has seen to it that an input mapping supplies what was never written.
+                if mistake.pointer[0] in self.written:
+                    raise JobflowError(f'Setting "{mistake.pointer[0]}": {mistake.message}', mistake.hint)
+            self._resolved = values, settings
+        return self._resolved[1]
+
+
+class Job:
+    def __init__(self, path: Path, document: Document, spec: JobFile, interface: Interface) -> None:
+        self.path = path
+        self.name = document.name
+        self.document = document
+        self.spec = spec
+        self.kind = spec.kind
+        # False if its JSON is broken, so that nothing can be said about its interface.
+        self.is_readable = True
+        self.interface = interface
+        self.nodes: dict[str, Node] = {}
+        self.edges: list[Edge] = []
+        # In ascending order; within a phase, sources come before their targets.
+        self.phases: dict[int, list[Node]] = {}
+        # The jobs that it names statically.
+        self.children: list[Job] = []
+        # Every parameter and secret that it refers to.
+        self.references: set[str] = set()
+        self.diagnostics: list[Diagnostic] = []
+
+    def report(
+        self, pointer: Pointer, code: str, message: str, hint: str | None = None, *, key: bool = False
+    ) -> None:
+        self.diagnostics.append(Diagnostic(self.document.place(pointer, key=key), code, message, hint))
+
+    def family(self) -> list["Job"]:
+        """This job and every job that it names statically, at any depth, each once."""
+        found = {id(self): self}
+        pending = [self]
+        while pending:
+            for child in pending.pop().children:
+                if id(child) not in found:
+                    found[id(child)] = child
+                    pending.append(child)
+        return list(found.values())
+
+    def problems(self) -> list[Diagnostic]:
+        """The diagnostics of the whole family, in the order of their places."""
+        every = (sorted(job.diagnostics, key=lambda each: each.place) for job in self.family())
+        return list(dict.fromkeys(each for diagnostics in every for each in diagnostics))

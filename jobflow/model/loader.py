@@ -1,0 +1,137 @@
+"""Reads and checks job files, each once."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jobflow.errors import JobflowError, did_you_mean
+from jobflow.model.builder import JobBuilder
+from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place
+from jobflow.model.document import Document, Pointer, read_text
+from jobflow.model.interface import Interface
+from jobflow.model.job import Job
+from jobflow.model.jobfile import FORMAT_VERSION, EdgeSpec, JobFile
+from jobflow.model.project import Project
+from jobflow.model.registry import Registry
+from jobflow.model.settings import Mistake, validate
+
+MAX_NESTING = 64
+MAX_COMPONENTS = 10_000
+
+
+class Loader:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.registry = Registry(project)
+        self._jobs: dict[Path, tuple[tuple[int, int], Job]] = {}
+        self._passed: set[Job] = set()
+        self._depth = 0
+
+    def load(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
+        """The job, if it and its children pass the check. `parameters` can settle children's names."""
+        try:
+            job = self.read(path, parameters)
+        except JobflowError as error:
+            if type(error) is not JobflowError:
+                raise
+            place = Place(self.project.name_of(path))
+            raise InvalidJob([Diagnostic(place, "unreadable", error.message, error.hint)]) from None
+        if job not in self._passed:
+            if errors := [each for each in job.problems() if each.severity == "error"]:
+                raise InvalidJob(errors)
+            self._passed.add(job)
+        return job
+
+    def read(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
+        """The job with its diagnostics, whatever they are. A file that has changed is read again."""
+        try:
+            status = path.stat()
+        except (OSError, ValueError):
+            raise self._not_found(path) from None
+        version = (status.st_mtime_ns, status.st_size)
+        if path in self._jobs and self._jobs[path][0] == version:
+            return self._jobs[path][1]
+        return self.parse(path, read_text(path, self.project.name_of(path)), parameters, version)
+
+    def _not_found(self, path: Path) -> JobflowError:
+        neighbours = [self.project.name_of(each) for each in path.parent.glob("*.json")]
+        name = self.project.name_of(path)
+        hint = did_you_mean(name, neighbours) or f"Relative paths start at {self.project.root}."
+        return JobflowError(f'There is no job file "{name}".', hint)
+
+    def parse(
+        self,
+        path: Path,
+        text: str,
+        parameters: Mapping[str, Any] | None = None,
+        version: tuple[int, int] = (0, 0),
+    ) -> Job:
+        """Check `text` as if it were the content of `path`."""
+        if self._depth >= MAX_NESTING:
+            raise JobflowError(f"Jobs are nested deeper than the limit of {MAX_NESTING}.")
+        name = self.project.name_of(path)
+        try:
+            document = Document(name, text)
+            diagnostics = document.problems
+        except InvalidJob as error:
+            document, diagnostics = Document(name, '{"kind": "jobflow"}'), error.diagnostics
+        job, edges = self._outline(path, document, ())
+        job.is_readable = document.text is text
+        job.diagnostics += diagnostics
+        # Entered before its components are checked, so that a job that calls itself finds it.
+        self._jobs[path] = version, job
+        self._depth += 1
+        try:
+            JobBuilder(self, job, (), (parameters or {}) if job.is_readable else {}).build(edges)
+        except BaseException:
+            del self._jobs[path]
+            raise
+        finally:
+            self._depth -= 1
+        return job
+
+    def _outline(self, path: Path, document: Document, base: Pointer) -> tuple[Job, dict[Pointer, EdgeSpec]]:
+        """A job with its declarations, and the edges that are well formed."""
+        raw = document.value
+        for part in base:
+            raw = raw[part]
+        if refusal := _refusal(raw):
+            raw = {"kind": "jobflow"}
+        spec, mistakes = validate(JobFile, raw)
+        positions = range(len(spec.edges))
+        if mistakes:
+            spec, positions = _salvage(raw, mistakes)  # type: ignore[assignment]
+        job = Job(path, document, spec, Interface(spec, document, base, self.project))
+        job.diagnostics += job.interface.diagnostics
+        for pointer, code, message, hint in [refusal] if refusal else mistakes:
+            job.report(base + pointer, code, message, hint, key=code == "unknown-setting")
+        return job, {(*base, "edges", index): edge for index, edge in zip(positions, spec.edges, strict=True)}
+
+
+def _refusal(raw: Any) -> Mistake | None:
+    if not isinstance(raw, dict):
+        return Mistake((), "bad-value", "A job is a JSON object, in curly brackets.")
+    if isinstance(version := raw.get("version"), int) and version > FORMAT_VERSION:
+        message = f"This job has format version {version}; this jobflow reads up to {FORMAT_VERSION}."
+        return Mistake(("version",), "newer-format", message, "Upgrade jobflow.")
+    if isinstance(components := raw.get("components"), dict) and len(components) > MAX_COMPONENTS:
+        message = f"A job may have at most {MAX_COMPONENTS:,} components."
+        return Mistake(("components",), "too-large", message, "Split it into child jobs.")
+    return None
+
+
+def _salvage(raw: dict[str, Any], mistakes: list[Mistake]) -> tuple[JobFile, list[int]]:
+    """The job without what is wrong in it, and the positions of the edges that are left."""
+    import copy
+
+    raw = copy.deepcopy(raw)
+    bad_edges = {each.pointer[1] for each in mistakes if each.pointer[0] == "edges" and each.pointer[1:]}
+    for pointer, *_ in mistakes:
+        holder: Any = raw
+        for part in pointer[:-1]:
+            holder = holder[part]
+        if isinstance(holder, dict):
+            holder.pop(pointer[-1], None)
+    positions = [index for index in range(len(raw.get("edges", ()))) if index not in bad_edges]
+    raw["edges"] = [raw["edges"][index] for index in positions]
+    return validate(JobFile, raw)[0], positions

@@ -1,0 +1,118 @@
+"""A project: the folder that relative paths start from, and its jobflow.toml."""
+
+import os
+import re
+import sys
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from jobflow.errors import JobflowError, did_you_mean
+from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place, Refused
+from jobflow.model.document import Pointer, read_text
+from jobflow.model.jobfile import Connection, Parameter
+from jobflow.model.settings import Duration, Settings, validate
+
+CONFIG_NAME = "jobflow.toml"
+
+
+class Profile(Settings):
+    parameters: dict[str, Parameter] = Field({}, description="Values that every job can read.")
+    connections: dict[str, Connection] = Field({}, description="Connections that every job can name.")
+
+
+class Config(Profile):
+    time_zone: str = Field("UTC", description="The zone of dates that name none, such as Europe/Prague.")
+    retention: Duration | None = Field(None, description='Prune runs that are older than this, such as "90d".')
+    profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")
+
+
+def find_zone(name: str) -> tzinfo:
+    if name == "UTC":
+        return UTC
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        hint = did_you_mean(name, zoneinfo.available_timezones()) or 'Use a name such as "Europe/Prague".'
+        raise JobflowError(f'There is no time zone "{name}".', hint) from None
+
+
+class Project:
+    def __init__(self, root: Path, profile: str | None = None) -> None:
+        self.root = root
+        self.profile = profile
+        self.home = Path(os.environ.get("JOBFLOW_HOME") or root / ".jobflow").absolute()
+        self._text = ""
+        # With no file there is nothing to validate, and building the validator takes milliseconds.
+        self.config = self._read_config() if (root / CONFIG_NAME).is_file() else Config.model_construct()
+        try:
+            self.zone = find_zone(self.config.time_zone)
+        except JobflowError as error:
+            problem = Diagnostic(self.place(("timeZone",)), "bad-value", error.message, error.hint)
+            raise InvalidJob([problem]) from None
+        self.parameters = dict(self.config.parameters)
+        self.connections = dict(self.config.connections)
+        if profile is not None:
+            self._apply_profile(profile)
+
+    @classmethod
+    def around(cls, folder: Path, profile: str | None = None) -> "Project":
+        """The nearest project at or above `folder`, or else `folder` itself."""
+        folder = folder.resolve()
+        root = next((each for each in (folder, *folder.parents) if (each / CONFIG_NAME).is_file()), folder)
+        return cls(root, profile)
+
+    def _read_config(self) -> Config:
+        import tomllib
+
+        try:
+            self._text = read_text(self.root / CONFIG_NAME, CONFIG_NAME)
+            raw = tomllib.loads(self._text)
+        except (tomllib.TOMLDecodeError, JobflowError, RecursionError) as error:
+            at = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
+            place = Place(CONFIG_NAME, *(map(int, at.groups()) if at else ()))  # type: ignore[arg-type]
+            message = f"This is not valid TOML: {str(error).replace(at[0], '') if at else error}"
+            raise InvalidJob([Diagnostic(place, "bad-toml", message)]) from None
+        config, mistakes = validate(Config, raw)
+        if mistakes:
+            raise InvalidJob([Diagnostic(self.place(pointer), *rest) for pointer, *rest in mistakes])  # type: ignore[arg-type]
+        return config
+
+    def _apply_profile(self, name: str) -> None:
+        profiles = self.config.profiles
+        if name not in profiles:
+            hint = did_you_mean(name, profiles) or f"Add [profiles.{name}] to it."
+            raise Refused(f'{CONFIG_NAME} has no profile "{name}".', hint)
+        self.connections |= profiles[name].connections
+        for key, spec in profiles[name].parameters.items():
+            given = spec.model_dump(exclude_unset=True)
+            self.parameters[key] = self.parameters.get(key, spec).model_copy(update=given)
+
+    def place(self, pointer: Pointer) -> Place:
+        """Where a key of jobflow.toml is written. tomllib keeps no positions, so this searches."""
+        start = end = 0
+        for part in pointer:
+            if match := re.compile(rf"\b{re.escape(str(part))}\b").search(self._text, end):
+                start, end = match.span()
+        return Place.at(CONFIG_NAME, self._text, start, end)._replace(text="")
+
+    def resolve(self, path: str | Path) -> Path:
+        return Path(os.path.normpath(self.root / path))
+
+    def name_of(self, path: Path) -> str:
+        """A file's name in messages and in the journal."""
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+
+    def key_of(self, name: str) -> str:
+        """A name that stays unique if several projects share one JOBFLOW_HOME."""
+        return name if self.home.is_relative_to(self.root) else str(self.root / name)
+
+    def expose_modules(self) -> None:
+        """Make the Python modules of the root and of lib/ importable, after installed ones."""
+        for folder in (self.root, self.root / "lib"):
+            if str(folder) not in sys.path:
+                sys.path.append(str(folder))

@@ -1,0 +1,158 @@
+"""The base class and the field types of components' settings."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cache
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+from jobflow.errors import did_you_mean
+from jobflow.model.document import Pointer
+from jobflow.model.values import parse_duration
+
+CODE_ROLES = ("ctl", "sql", "script")
+
+
+def camel_case(name: str) -> str:
+    first, *rest = name.rstrip("_").split("_")
+    return first + "".join("URL" if word == "url" else word.capitalize() for word in rest)
+
+
+class Settings(BaseModel):
+    """Fields are snake_case in Python and camelCase in job files: `file_url` is `fileURL`."""
+
+    model_config = ConfigDict(alias_generator=camel_case, extra="forbid", defer_build=True)
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+class Role:
+    """Says what a setting holds, which decides how it is read, hashed and edited."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get_pydantic_json_schema__(self, core_schema: Any, handler: Any) -> dict[str, Any]:
+        schema: dict[str, Any] = handler(core_schema)
+        if self.name in CODE_ROLES:
+            file = {"type": "object", "properties": {"file": schema}, "required": ["file"]}
+            schema = {"anyOf": [schema, {"type": "array", "items": schema}, file]}
+        elif self.name == "duration":
+            schema = {"type": ["string", "integer"]}
+        return {**schema, "x-role": self.name}
+
+
+# Code is written as a string, a list of lines or {"file": path}, and arrives as text with its
+# `${...}` left in place. Its default is "".
+Ctl = Annotated[str, Role("ctl")]
+Sql = Annotated[str, Role("sql")]
+Script = Annotated[str, Role("script")]
+Url = Annotated[str, Role("url")]
+JobUrl = Annotated[str, Role("job")]
+ConnectionName = Annotated[str, Role("connection")]
+# Masked like a secret, and no part of what makes a step "changed".
+Password = Annotated[str, Role("password")]
+Duration = Annotated[timedelta, BeforeValidator(parse_duration), Role("duration")]
+
+
+class Setting(NamedTuple):
+    attribute: str
+    role: str | None
+    info: FieldInfo
+
+
+def _annotation_parts(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _annotation_parts(argument)
+
+
+@cache
+def settings_of(model: type[Settings]) -> dict[str, Setting]:
+    """A model's fields by the names that job files use."""
+    found = {}
+    for attribute, info in model.model_fields.items():
+        parts = (*info.metadata, *_annotation_parts(info.annotation))
+        role = next((part.name for part in parts if isinstance(part, Role)), None)
+        found[info.alias or attribute] = Setting(attribute, role, info)
+    return found
+
+
+class Mistake(NamedTuple):
+    pointer: Pointer
+    code: str
+    message: str
+    hint: str | None = None
+
+
+def assign(settings: Settings, attribute: str, value: Any) -> None:
+    settings.__pydantic_validator__.validate_assignment(settings, attribute, value)
+
+
+def validate(model: type[SettingsT], raw: dict[str, Any]) -> tuple[SettingsT, list[Mistake]]:
+    """Build settings from all that is valid in `raw`; a bad or missing value is its default, or None."""
+    try:
+        return model.model_validate(raw), []
+    except ValidationError as error:
+        mistakes = explain(model, raw, error)
+    fields = settings_of(model)
+    required: dict[str, Any] = {name: None for name, field in fields.items() if field.info.is_required()}
+    settings = model.model_construct(**required)
+    bad = {mistake.pointer[0] for mistake in mistakes if mistake.pointer}
+    for name in raw.keys() - bad:
+        assign(settings, fields[name].attribute, raw[name])
+    return settings, mistakes
+
+
+def explain(model: type[Settings], raw: Any, error: ValidationError) -> list[Mistake]:
+    """Pydantic's errors in users' words, one for each place."""
+    found: dict[Pointer, Mistake] = {}
+    for details in error.errors(include_url=False):
+        mistake = _reword(model, _pointer(raw, details), details)
+        found.setdefault(mistake.pointer, mistake)
+    # Of the ways in which a value fits no member of a union, the deepest is the one that was meant.
+    outer = {pointer[:depth] for pointer in found for depth in range(len(pointer))}
+    suggested = {(mistake.pointer[:-1], mistake.hint) for mistake in found.values()}
+    return [
+        mistake
+        for pointer, mistake in found.items()
+        if pointer not in outer
+        and not (mistake.code == "missing" and (pointer[:-1], f'Did you mean "{pointer[-1]}"?') in suggested)
+    ]
+
+
+def _pointer(raw: Any, details: ErrorDetails) -> Pointer:
+    """The error's location without the names of union members that pydantic puts in."""
+    pointer: list[str | int] = []
+    for part in details["loc"]:
+        if (isinstance(raw, dict) and part in raw) or (isinstance(raw, list) and isinstance(part, int)):
+            pointer.append(part)
+            raw = raw[part]  # type: ignore[index]
+    if details["type"] == "missing":
+        pointer.append(details["loc"][-1])
+    return tuple(pointer)
+
+
+def _keys_at(model: type[Settings], pointer: Pointer) -> list[str]:
+    for part in pointer:
+        if field := settings_of(model).get(str(part)):
+            parts = _annotation_parts(field.info.annotation)
+            model = next((each for each in parts if isinstance(each, type(Settings))), model)  # type: ignore[assignment]
+    return list(settings_of(model))
+
+
+def _reword(model: type[Settings], pointer: Pointer, details: ErrorDetails) -> Mistake:
+    if details["type"] == "missing":
+        return Mistake(pointer, "missing", f'"{pointer[-1]}" is required.')
+    if details["type"] == "extra_forbidden":
+        keys = _keys_at(model, pointer[:-1])
+        hint = did_you_mean(str(pointer[-1]), keys) or f"The settings are: {', '.join(keys) or 'none'}."
+        return Mistake(pointer, "unknown-setting", f'There is no setting "{pointer[-1]}".', hint)
+    if details["type"] in ("model_type", "dict_type"):
+        return Mistake(pointer, "bad-value", "This should be an object, in curly brackets.")
+    message = details["msg"].removeprefix("Value error, ").replace("Input should", "This should")
+    return Mistake(pointer, "bad-value", f"{message.rstrip('.')}.")
