@@ -124,10 +124,12 @@ class Masker:
             self._lost.add(match[1])
         return self._texts.get(match[1], match[0])
 
-    def lost_in(self, concealed: str) -> str | None:
-        """The name of a secret in `concealed` that could not be restored."""
-        lost = (name for name in self._lost if name not in self._texts)
-        return next((name for name in lost if f"{_OPEN}{name}{_CLOSE}" in concealed), None)
+    def lost_in(self, value: Any) -> str | None:
+        """The name of a secret in a nested value that `reveal` could not restore."""
+        found: list[str] = []
+        if self._lost:
+            map_strings(value, lambda text: found.extend(_REFERENCE.findall(text)) or text)  # type: ignore[func-returns-value]
+        return next((name for name in found if name in self._lost), None)
 
 
 def mask_references(concealed: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from jobflow.ctl.types import UNKNOWN, Record
+from jobflow.ctl.types import STRING, UNKNOWN, Record
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model import inference, templates, wiring
 from jobflow.model.check import Check
@@ -49,6 +49,7 @@ class JobBuilder:
     def build(self, edges: dict[Pointer, EdgeSpec]) -> None:
         job = self.job
         self._check_declarations()
+        job.references.clear()
         for id, raw in job.spec.components.items():
             job.nodes[id] = self._node(id, raw)
         cut_off = wiring.connect(job, edges)
@@ -111,6 +112,9 @@ class JobBuilder:
             if name in BUILT_IN_PARAMETERS:
                 message = f'"{name}" is a built-in parameter.'
                 self.job.diagnostics.append(Diagnostic(place(), "bad-value", message, "Choose another name."))
+            if parameter.secure and parameter.type != STRING:
+                message = f'"{name}" is secure, so it must be a string: only text can be masked.'
+                self.job.diagnostics.append(Diagnostic(place(), "bad-value", message))
             for _, match in templates.references(parameter.default):
                 self.refer(match["name"], place)
             try:

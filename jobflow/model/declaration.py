@@ -7,6 +7,7 @@ from jobflow.model import settings
 
 if TYPE_CHECKING:
     from jobflow.model.check import Check
+    from jobflow.model.project import Project
 
 MAX_PORT_NUMBER = 999
 
@@ -63,6 +64,14 @@ class Declaration:
     keeps_record: ClassVar[bool] = False
     # It reads outside data into whatever record it is asked for, also from beyond such components.
     needs_record: ClassVar[bool] = False
+    # The output that every token reaches unless the component fails, if there is one.
+    sure_output: ClassVar[str | None] = None
+    # Any token that reaches it fails the job.
+    fails_job: ClassVar[bool] = False
+
+    def referenced(self, project: "Project", settings: Any) -> Any:
+        """Code outside the job file that it runs. If that differs at a resume, its steps run again."""
+        return None
 
     def check(self, check: "Check[Any]") -> None:
         """Compile code, report problems and say which record each output carries.

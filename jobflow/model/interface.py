@@ -51,8 +51,7 @@ class Parameters(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         parameter = self._interface.parameters.get(name)
         if parameter is None or (parameter.required and parameter.default is None):
-            self[name] = self._outside(name)
-            return self[name]
+            return self._outside(name)
         if name in self._resolving or len(self._resolving) > MAX_REFERENCE_DEPTH:
             chain = " -> ".join([*self._resolving, name])
             raise JobflowError(f"Parameters refer to each other in a cycle, or too deeply: {chain}.")
@@ -189,11 +188,14 @@ class Interface:
                 hint = 'Declare it with "input": true.' if name in self.dictionary else None
                 hint = hint or did_you_mean(name, self.inputs.fields) or f"It has: {self.inputs!r}."
                 raise Refused(f'{self._document.name} has no input entry "{name}".', hint)
-            try:
-                accepted[name] = coerce(value, self.inputs[name].type, self._project.zone)
-            except JobflowError as error:
-                raise Refused(f'Dictionary entry "{name}": {error.message}', error.hint) from None
+            accepted[name] = self.read_entry(name, value)
         return accepted
+
+    def read_entry(self, name: str, value: Any) -> Any:
+        try:
+            return coerce(value, self.dictionary[name].type, self._project.zone)
+        except JobflowError as error:
+            raise Refused(f'Dictionary entry "{name}": {error.message}', error.hint) from None
 
     def starting_dictionary(self, values: Row) -> Row:
         dictionary = self.dictionary.defaults | values

@@ -117,6 +117,18 @@ class Job:
     ) -> None:
         self.diagnostics.append(Diagnostic(self.document.place(pointer, key=key), code, message, hint))
 
+    def references_given(self, given: Mapping[str, Any]) -> set[str]:
+        """`references`, and what the defaults in force among them refer to in turn."""
+        found = set(self.references)
+        pending = list(found)
+        while pending:
+            name = pending.pop()
+            if name not in given and (parameter := self.interface.parameters.get(name)):
+                names = {match["name"] for _, match in templates.references(parameter.default)}
+                pending += names - found
+                found |= names
+        return found
+
     def family(self) -> list["Job"]:
         """This job and every job that it names statically, at any depth, each once."""
         found = {id(self): self}

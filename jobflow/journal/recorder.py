@@ -1,0 +1,150 @@
+"""Writes one run's records."""
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from jobflow.ctl.types import Row
+from jobflow.journal import status
+from jobflow.journal.codec import Codec
+from jobflow.journal.locks import Lock
+from jobflow.journal.store import Journal
+
+MAX_TRACED_TOKENS = 1000
+
+
+def storable(text: str) -> str:
+    """SQLite refuses the lone surrogates that stand for undecodable bytes in file names."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def create_run(journal: Journal, columns: dict[str, Any]) -> tuple[int, Lock | None]:
+    """Add a run. One with no root gets its lock before anybody can see it, and so never looks dead."""
+    columns = {**columns, "status": status.RUNNING, "start_time": time.time(), "pid": os.getpid()}
+    sql = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    with journal.transaction() as connection:
+        run_id = connection.execute(sql, list(columns.values())).lastrowid or 0
+        return run_id, None if columns["root_id"] else Lock.take(journal.lock_path(run_id))
+
+
+class Recorder:
+    def __init__(self, journal: Journal, codec: Codec, run_id: int, attempt: int) -> None:
+        self._journal = journal
+        self._codec = codec
+        self._run_id = run_id
+        self._attempt = attempt
+
+    def _write(self, sql: str, *values: Any, unhurried: bool = False) -> None:
+        """The run's id is parameter ?1."""
+        self._journal.write(sql, self._run_id, *values, unhurried=unhurried)
+
+    def commit(self, *, sync: bool = False) -> None:
+        self._journal.commit(sync=sync)
+
+    def reopened(self, definition: bytes, profile: str | None, parameters: Row, inputs: Row) -> None:
+        self._write(
+            "UPDATE runs SET status = 'RUNNING', attempt = ?2, pid = ?3, definition = ?4, profile = ?5,"
+            " parameters = ?6, inputs = ?7, end_time = NULL, failure = NULL WHERE id = ?1",
+            *(self._attempt, os.getpid(), definition, profile),
+            *(self._codec.encode(parameters), self._codec.encode(inputs)),
+        )
+        self._write("DELETE FROM tokens WHERE run_id = ?1")
+        self._write("DELETE FROM kill_requests WHERE run_id = ?1")
+        self.commit()
+
+    def progressed(self, tracking: Row) -> None:
+        self._write("UPDATE runs SET tracking = ?2 WHERE id = ?1", json.dumps(tracking))
+
+    def ended(self, outcome: str, outputs: Row, warnings: list[str], failure: Row | None, tracking: Row) -> None:
+        self._write(
+            "UPDATE runs SET status = ?2, end_time = ?3, outputs = ?4, warnings = ?5, failure = ?6,"
+            " tracking = ?7 WHERE id = ?1",
+            *(outcome, time.time(), self._codec.encode(outputs), json.dumps(warnings) if warnings else None),
+            *(failure and json.dumps(failure), json.dumps(tracking)),
+        )
+
+    def watermarks(self, job: str, profile: str | None, entries: Row) -> None:
+        # A late resume of an old run must not take back what a newer run has reached.
+        self._write(
+            "INSERT INTO watermarks VALUES (?2, ?3, ?1, ?4) ON CONFLICT DO UPDATE"
+            " SET run_id = excluded.run_id, entries = excluded.entries WHERE excluded.run_id >= run_id",
+            *(job, profile or "", self._codec.encode(entries)),
+        )
+
+    def step_started(
+        self,
+        number: int,
+        follows: int,
+        component: str,
+        token: bytes,
+        fingerprint: bytes,
+        repeatable: bool,
+        child_id: int | None,
+        row: Row,
+        input: str,
+    ) -> None:
+        """A step that is unsafe to repeat is on disk before it acts."""
+        self._write(
+            "INSERT INTO steps (run_id, number, sequence, follows, component, token, attempt, status,"
+            " fingerprint, repeatable, child_id, start_time, token_row, input)"
+            " VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, 'RUNNING', ?7, ?8, ?9, ?10, ?11, ?12)",
+            *(number, follows, component, token, self._attempt, fingerprint, repeatable, child_id),
+            *(time.time(), self._codec.encode(row), input),
+        )
+        if not repeatable:
+            self.commit(sync=True)
+
+    def step_became_unrepeatable(self, number: int) -> None:
+        self._write("UPDATE steps SET repeatable = 0 WHERE run_id = ?1 AND number = ?2", number)
+        self.commit(sync=True)
+
+    def step_called(self, number: int, child_id: int) -> None:
+        self._write("UPDATE steps SET child_id = ?3 WHERE run_id = ?1 AND number = ?2", number, child_id)
+
+    def step_ended(
+        self, number: int, sequence: int, outcome: str, destructive: bool, results: list[Row], notes: Row
+    ) -> None:
+        self._write(
+            "UPDATE steps SET sequence = ?3, status = ?4, destructive = ?5, end_time = ?6, results = ?7,"
+            " notes = ?8 WHERE run_id = ?1 AND number = ?2",
+            *(number, sequence, outcome, destructive, time.time(), self._codec.encode_all(results)),
+            self._codec.encode(notes) if notes else None,
+        )
+        self.commit(sync=outcome == status.PUBLISHING)
+
+    def step_published(self, number: int) -> None:
+        self._write("UPDATE steps SET status = 'FINISHED_OK' WHERE run_id = ?1 AND number = ?2", number)
+        self.commit()
+
+    def redo(self, numbers: Iterable[int], reason: str) -> None:
+        for number in numbers:
+            self._write("UPDATE steps SET redo = ?3 WHERE run_id = ?1 AND number = ?2", number, reason)
+
+    def output(self, step: int, port: str, position: int, rows: list[Row] | None, file: str | None) -> None:
+        encoded = None if rows is None else self._codec.encode_all(rows)
+        self._write("INSERT INTO outputs VALUES (?1, ?2, ?3, ?4, ?5, ?6)", step, port, position, encoded, file)
+        self.commit()
+
+    def fact(self, key: str, value: Any) -> None:
+        self._write("INSERT OR REPLACE INTO facts VALUES (?1, ?2, ?3)", key, self._codec.encode({"value": value}))
+
+    def token(self, edge: str, position: int, id: bytes, parents: bytes, row: Row) -> None:
+        self._write(
+            "INSERT OR REPLACE INTO tokens VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            *(edge, position, id, parents, self._codec.encode(row)),
+            unhurried=True,
+        )
+
+    def log(self, step: int | None, component: str | None, moment: float, level: str, message: str) -> None:
+        self._write(
+            "INSERT INTO logs VALUES (?1, ?2, ?3, ?4, ?5, ?6)", step, component, moment, level, storable(message)
+        )
+
+
+class Rehearsal(Recorder):
+    """The recorder of a dry run, which writes nothing."""
+
+    def _write(self, sql: str, *values: Any, unhurried: bool = False) -> None:
+        pass

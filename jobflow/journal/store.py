@@ -1,0 +1,184 @@
+"""The journal's database: opening, migrating and committing."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from jobflow.errors import JobflowError
+from jobflow.journal.locks import holder_of
+from jobflow.journal.schema import MIGRATIONS
+
+FILE_NAME = "journal.sqlite"
+BUSY_SECONDS = 60
+MAX_WAITING_WRITES = 2000
+
+Statement = tuple[str, Sequence[Any]]
+
+
+class JournalError(JobflowError):
+    """The journal cannot be read or written. No error port catches this: the run cannot be recorded."""
+
+
+class Journal:
+    """Writes wait in order until the next commit. Safe to use from several threads.
+
+    Writers also take a file lock: it queues them without polling, and SQLite before 3.51.3 can
+    corrupt a database when one connection writes while another checkpoints.
+    """
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.path = home / FILE_NAME
+        self._waiting: deque[Statement] = deque()
+        self._unhurried: deque[Statement] = deque()
+        self._guard = threading.RLock()
+        self._is_synced = False
+        try:
+            self._open()
+        except (sqlite3.Error, OSError) as error:
+            raise self._failure(error) from error
+
+    @staticmethod
+    def exists(home: Path) -> bool:
+        return (home / FILE_NAME).is_file()
+
+    def _open(self) -> None:
+        if not self.home.is_dir():
+            self.home.mkdir(parents=True, exist_ok=True)
+            (self.home / ".gitignore").write_text("*\n")
+        self._gate = os.open(self.home / "journal.lock", os.O_RDWR | os.O_CREAT, 0o666)
+        self.connection = sqlite3.connect(
+            self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        self.connection.row_factory = sqlite3.Row
+        with self._alone():
+            self.connection.execute("PRAGMA synchronous = NORMAL")
+            self._migrate()
+
+    def _migrate(self) -> None:
+        version = self.connection.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            raise JournalError(
+                f"The journal {self.path} has version {version}; this jobflow reads up to {len(MIGRATIONS)}.",
+                "Upgrade jobflow.",
+            )
+        if version == 0:
+            self.connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            self.connection.execute("PRAGMA journal_mode = WAL")
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            self.connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+
+    def _failure(self, error: Exception) -> JournalError:
+        is_damaged = type(error) is sqlite3.DatabaseError
+        return JournalError(
+            f"The journal {self.path} cannot be used: {getattr(error, 'strerror', error)}.",
+            "Restore it from a backup, or move it away to start a new history."
+            if is_damaged
+            else "Check the free space and permissions there, or set JOBFLOW_HOME to another folder.",
+        )
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        with self._guard:
+            fcntl.flock(self._gate, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                fcntl.flock(self._gate, fcntl.LOCK_UN)
+
+    def write(self, sql: str, *values: Any, unhurried: bool = False) -> None:
+        """Queue a write for the next commit. An unhurried one is only for people, and waits for `flush`."""
+        queue = self._unhurried if unhurried else self._waiting
+        queue.append((sql, values))
+        if len(queue) > MAX_WAITING_WRITES:
+            self.flush()
+
+    def flush(self, *, sync: bool = False) -> None:
+        with self._guard:
+            while self._unhurried:
+                self._waiting.append(self._unhurried.popleft())
+        self.commit(sync=sync)
+
+    def commit(self, *, sync: bool = False) -> None:
+        """A commit survives the process's death; with `sync`, the machine's too."""
+        if len(self._waiting) != 1:
+            if self._waiting:
+                with self.transaction(sync=sync):
+                    pass
+            return
+        # The path of every step: one statement is its own transaction.
+        with self._guard:
+            fcntl.flock(self._gate, fcntl.LOCK_EX)
+            try:
+                self._set_sync(sync)
+                if self._waiting:
+                    self.connection.execute(*self._waiting[0])
+                    self._waiting.popleft()
+            except sqlite3.Error as error:
+                raise self._failure(error) from error
+            finally:
+                fcntl.flock(self._gate, fcntl.LOCK_UN)
+
+    def _set_sync(self, sync: bool) -> None:
+        if sync != self._is_synced:
+            self.connection.execute("PRAGMA synchronous = FULL" if sync else "PRAGMA synchronous = NORMAL")
+            self._is_synced = sync
+
+    @contextmanager
+    def transaction(self, *, sync: bool = False) -> Iterator[sqlite3.Connection]:
+        """One write transaction, which begins with the writes that wait."""
+        connection = self.connection
+        with self._alone():
+            try:
+                self._set_sync(sync)
+                connection.execute("BEGIN IMMEDIATE")
+                count = len(self._waiting)
+                for index in range(count):
+                    connection.execute(*self._waiting[index])
+                yield connection
+                connection.execute("COMMIT")
+            except BaseException as error:
+                connection.rollback()
+                if isinstance(error, sqlite3.Error):
+                    raise self._failure(error) from error
+                raise
+            for _ in range(count):
+                self._waiting.popleft()
+
+    def read(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+        with self._guard:
+            try:
+                return self.connection.execute(sql, values).fetchall()
+            except sqlite3.Error as error:
+                raise self._failure(error) from error
+
+    def lock_path(self, run_id: int) -> Path:
+        return self.home / "locks" / f"run-{run_id}"
+
+    def folder_of(self, root_id: int) -> Path:
+        """Holds the files of a run and of those under its lock."""
+        return self.home / "runs" / str(root_id)
+
+    def is_alive(self, root_id: int) -> bool:
+        return holder_of(self.lock_path(root_id)) is not None
+
+    def close(self) -> None:
+        try:
+            self.flush()
+        finally:
+            # Closing the last connection checkpoints.
+            with self._alone():
+                self.connection.close()
+            os.close(self._gate)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,206 @@
+"""Takes each token of an action through its mapping, attempts and routing."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from jobflow.ctl.types import Row
+from jobflow.errors import JobflowError
+from jobflow.journal import status
+from jobflow.journal.store import JournalError
+from jobflow.model.settings import settings_of
+from jobflow.model.values import format_duration
+from jobflow.runtime.context import Context
+from jobflow.runtime.failures import StepFailed, describe
+from jobflow.runtime.fingerprints import definition_of, hash_of
+from jobflow.runtime.overrides import as_row, overridden
+from jobflow.runtime.step import Outcome, Step
+from jobflow.runtime.tokens import Lineage, Token, digest
+
+if TYPE_CHECKING:
+    from jobflow.runtime.action import Action, ActionSettings, Results
+
+MAX_RETRY_DELAY_SECONDS = 86_400
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+class ActionRunner:
+    """One action in one run."""
+
+    def __init__(self, action: "Action", context: Context[Any]) -> None:
+        self._action = action
+        self._context = context
+        self._settings: ActionSettings = context.settings
+        self._input_mapping = action.input_mapping and context.start(action.input_mapping)
+        self._mappings = {port: context.start(code) for port, code in action.mappings.items()}
+        self._outputs = {port: context.output(port) for port in ("out", "error")}
+        self._written = as_row(self._settings) if action.assigned(0) else {}
+        fields = settings_of(action.Settings)
+        self._required = {name: each.attribute for name, each in fields.items() if each.info.is_required()}
+        # The first failure, once `stopOnFail` has stopped the action.
+        self._stopped_by: Lineage | None = None
+        self._errors: dict[int, Exception] = {}
+
+    async def handle(self, token: Token) -> None:
+        if self._stopped_by:
+            await self._skip(token, self._stopped_by)
+        elif step := self.prepare(token):
+            if outcome := await self._context.perform(step, self.attempts):
+                await self.route(outcome)
+
+    def prepare(self, token: Token) -> Step[Any] | None:
+        """The token's step, or None if the input mapping skips it."""
+        action, context = self._action, self._context
+        changes: Row = {}
+        mapped: dict[str, Row] = {slot.name or "": {} for slot in action.argument_slots}
+        if self._input_mapping:
+            row = self._written.copy()
+            if not self._input_mapping.transform(token, (token.row,), (row, *mapped.values())):
+                return None
+            changes = {name: value for name, value in row.items() if value != self._written.get(name)}
+        settings = overridden(self._settings, changes) if changes else self._settings
+        changes.pop("timeout", None)
+        input = changes | {name: row for name, row in mapped.items() if row}
+        for name in changes:
+            if settings_of(action.Settings)[name].role == "password" and changes[name]:
+                context.run.session.masker.add(f"{name} of {context.component}", changes[name])
+        step = context.new_step(token, {**input, "token": token.row} if action.reads_token else input)
+        step.settings, step.mapped = settings, mapped
+        step.is_repeatable, step.is_destructive = action.is_repeatable(settings), action.is_destructive
+        if changes:
+            # By the values in force, so that a setting that the mapping replaces may change freely.
+            step.fingerprint = digest(definition_of(context.run, context.node, settings) + step.input.encode())
+        if (more := action.depends_on(step)) is not None:
+            step.fingerprint = digest(step.fingerprint + hash_of(context.run, more))
+        if context.run.replay:
+            step.child = partial(action.child, step)
+        return step
+
+    async def attempts(self, step: Step[Any]) -> list[Row]:
+        retry = self._settings.retry
+        results = await self._attempt(step)
+        delay = retry.delay.total_seconds() if retry else 0
+        for attempt in range(2, retry.attempts + 1) if retry else ():
+            failed = next((row for row in results if row["status"] in status.FAILURES), None)
+            if not (failed and retry) or (step.is_cancelled and not step.has_timed_out):
+                break
+            pause = format_duration(timedelta(seconds=delay))
+            step.log(f"{failed['errorMessage']} Attempt {attempt} of {retry.attempts} follows in {pause}.", "warn")
+            if step.straggler:
+                await asyncio.shield(step.straggler.future())
+                await step.roll_back()
+            await asyncio.sleep(delay)
+            delay = min(delay * retry.backoff, MAX_RETRY_DELAY_SECONDS)
+            step.begin_again()
+            self._errors.pop(step.number or 0, None)
+            results = await self._attempt(step)
+        return results
+
+    async def _attempt(self, step: Step[Any]) -> list[Row]:
+        started = datetime.now(UTC)
+        try:
+            for name, attribute in self._required.items():
+                if getattr(step.settings, attribute) is None:
+                    raise JobflowError(f'The setting "{name}" has no value.', "The input mapping left it null.")
+            given = await (self._within_time(step) if step.settings.timeout else self._action.execute(step))
+            results = self._rows(step, [given] if isinstance(given, dict) else given, started)
+            await step.commit(results)
+        except Exception as error:
+            if isinstance(error, JournalError) or step.is_committed:
+                raise
+            await step.roll_back()
+            return self._rows(step, [error], started)
+        return results
+
+    async def _within_time(self, step: Step[Any]) -> "Results":
+        limit: timedelta = step.settings.timeout
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + limit.total_seconds()
+
+        def expire() -> None:
+            step.has_timed_out = True
+            scope.reschedule(0)
+
+        timer = loop.call_at(deadline, expire)
+        try:
+            async with asyncio.timeout(None) as scope:
+                results = await self._action.execute(step)
+                timer.cancel()
+        except TimeoutError:
+            if not step.has_timed_out:
+                raise
+        else:
+            # Work that is unsafe to repeat and got done just too late is still done.
+            if not (step.has_timed_out and step.is_repeatable):
+                step.is_cancelled = step.is_cancelled and not step.has_timed_out
+                return results
+        finally:
+            timer.cancel()
+        raise StepFailed(f"It did not finish within its timeout of {format_duration(limit)}.", status=status.TIMEOUT)
+
+    def _rows(self, step: Step[Any], given: Any, started: datetime) -> list[Row]:
+        ended = datetime.now(UTC)
+        common = {
+            "status": status.FINISHED_OK,
+            "startTime": started,
+            "endTime": ended,
+            "duration": (ended - started) // _MILLISECOND,
+            **step.result,
+        }
+        return [common | (each if isinstance(each, dict) else self._failure(step, each)) for each in given]
+
+    def _failure(self, step: Step[Any], error: Exception) -> Row:
+        self._errors.setdefault(step.number or 0, error)
+        message = str(describe(error))
+        row = {"status": status.ERROR, "errorMessage": message, **self._action.failure_fields(error, message)}
+        return row | {**error.result, "status": error.status} if isinstance(error, StepFailed) else row
+
+    async def route(self, outcome: Outcome) -> None:
+        results = outcome.results
+        error = self._errors.pop(outcome.number, None)
+        for ordinal, result in enumerate(results):
+            token = outcome.token.nth(ordinal) if ordinal else outcome.token
+            if result["status"] in status.FAILURES:
+                await self._route_failure(outcome.number, token, result, error)
+            else:
+                await self._send("out", token, result)
+
+    async def _route_failure(self, number: int, token: Token, result: Row, error: Exception | None) -> None:
+        context, settings, message = self._context, self._settings, result["errorMessage"]
+        if settings.on_error == "warn":
+            context.warn(message)
+            await self._send("out", token, result)
+            return
+        port = "out" if settings.redirect_error_output else "error"
+        if not self._outputs[port]:
+            context.run.recorder.redo([number], status.REDO_FAILED)
+            raise error or JobflowError(message)
+        context.flow.failures_in_phase.add(number)
+        lineage = Lineage(token.lineage.epoch, (number,), message)
+        if port == "error" and settings.stop_on_fail:
+            self._stopped_by = self._stopped_by or lineage
+        await self._send(port, Token(token.id, token.row, lineage, token.parents), result)
+
+    async def _skip(self, token: Token, first: Lineage) -> None:
+        message = f"Skipped, because an earlier token failed: {first.cause}"
+        lineage = Lineage(max(first.epoch, token.lineage.epoch), first.failures, message)
+        skipped = Token(token.id, token.row, lineage, token.parents)
+        await self._send("error", skipped, {"status": status.SKIPPED, "errorMessage": message})
+
+    async def _send(self, port: str, token: Token, given: Row) -> None:
+        action, output = self._action, self._outputs[port]
+        result = action.result.defaults | given
+        if result["errorMessage"] is None and isinstance(earlier := token.row.get("errorMessage"), str):
+            result["errorMessage"] = earlier
+        if mapping := self._mappings.get(port):
+            number = int(port == "error")
+            row = mapping.program.outputs[number].defaults.copy()
+            details = [
+                slot.record.defaults | action.detail(slot.name or "", given) if index in mapping.program.read else {}
+                for index, slot in enumerate(action.detail_slots, 2)
+            ]
+            if mapping.transform(token, (token.row, result, *details), (row, row)):
+                await output.send(row, token)
+        elif output:
+            await output.send(token.row | {name: result[name] for name in action.result.fields}, token)

@@ -1,0 +1,22 @@
+"""The base class of all components."""
+
+from typing import Any, ClassVar
+
+from jobflow.model.declaration import Declaration
+from jobflow.runtime.context import Context
+
+
+class Component(Declaration):
+    """Keep what `check` compiles on the instance, and what one run needs in local variables."""
+
+    # It reads or writes the outside world, other than through steps of its own. In a jobflow it then
+    # waits for all its input and runs as one step, whose output is recorded before it is sent on.
+    touches_outside: ClassVar[bool] = False
+
+    def is_repeatable(self, settings: Any) -> bool:
+        """Whether running it again after a crash is harmless. Staged files and transactions always are."""
+        return True
+
+    async def run(self, context: Context[Any]) -> None:
+        """Read the inputs and send to the outputs. The ports are closed afterwards."""
+        raise NotImplementedError

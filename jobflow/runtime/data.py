@@ -1,0 +1,80 @@
+"""Components that work on batches with ordinary blocking code, each in a thread of its own."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from jobflow.ctl.types import Row
+from jobflow.model.settings import SettingsT
+from jobflow.runtime.component import Component
+from jobflow.runtime.context import Context
+from jobflow.runtime.step import GRACE_SECONDS
+from jobflow.runtime.tokens import Batch
+from jobflow.runtime.turns import outlast
+
+if TYPE_CHECKING:
+    import polars as pl
+
+T = TypeVar("T")
+
+
+class Stream(Generic[SettingsT]):
+    """A component's ports for blocking code. Any thread may use them; they raise once the job stops."""
+
+    def __init__(self, context: Context[SettingsT]) -> None:
+        self.context = context
+        self.settings = context.settings
+        self._loop = asyncio.get_running_loop()
+        self._requests: asyncio.Queue[tuple[Callable[[], Awaitable[Any]], Future[Any]] | None] = asyncio.Queue()
+        self._waiting: set[Future[Any]] = set()
+        self._is_stopped = False
+
+    def check_cancelled(self) -> None:
+        if self._is_stopped:
+            raise asyncio.CancelledError
+
+    def _ask(self, request: Callable[[], Awaitable[T]]) -> T:
+        answer: Future[T] = Future()
+        self._waiting.add(answer)
+        try:
+            self.check_cancelled()
+            self._loop.call_soon_threadsafe(self._requests.put_nowait, (request, answer))
+            return answer.result()
+        finally:
+            self._waiting.discard(answer)
+
+    def batches(self, port: str = "in") -> Iterator[Batch]:
+        """The batches of an input, until it ends. None are empty."""
+        if source := self.context.inputs.get(port):
+            while (batch := self._ask(source.batch)) is not None:
+                yield batch
+
+    def send(self, data: "list[Row] | pl.DataFrame | Batch", port: str = "out") -> None:
+        output = self.context.output(port)
+        self._ask(lambda: output.send_batch(data))
+
+    async def serve(self, function: Callable[[], None]) -> None:
+        """Call `function` in a thread, and meanwhile use the ports on its behalf."""
+        work = self.context.run.session.threads.start(function)
+        work.future().add_done_callback(lambda _: self._requests.put_nowait(None))
+        try:
+            while request := await self._requests.get():
+                request[1].set_result(await request[0]())
+        finally:
+            self._is_stopped = True
+            for answer in list(self._waiting):
+                if not answer.done():
+                    answer.set_exception(asyncio.CancelledError())
+            await outlast({work.future()}, GRACE_SECONDS)
+        work.result()
+
+
+class DataComponent(Component):
+    def process(self, stream: Stream[Any]) -> None:
+        """Read batches from the stream and send batches to it."""
+        raise NotImplementedError
+
+    async def run(self, context: Context[Any]) -> None:
+        stream = Stream(context)
+        await stream.serve(lambda: self.process(stream))

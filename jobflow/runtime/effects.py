@@ -1,0 +1,67 @@
+"""The files and transactions of one step, which take effect together or not at all."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from threading import RLock
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from jobflow.storage import Location, Pending, Staged
+
+
+class Transaction(Protocol):
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether doing its work again, after it has committed, is harmless."""
+
+    def commit(self) -> None: ...
+
+    def rollback(self) -> None: ...
+
+
+TransactionT = TypeVar("TransactionT", bound=Transaction)
+
+
+class Effects:
+    """In a graph, all components of a phase share one. Its methods block, and are thread-safe."""
+
+    def __init__(self) -> None:
+        self._guard = RLock()
+        self._staged: list[Staged] = []
+        self._transactions: dict[object, Any] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._staged or self._transactions)
+
+    def stage(self, target: "Location", *, append: bool = False, make_dirs: bool = False) -> "Staged":
+        """A file to write to. It gets its final name when the step has succeeded."""
+        staged = target.stage(append=append, make_dirs=make_dirs)
+        self._staged.append(staged)
+        return staged
+
+    def transaction(self, key: object, begin: Callable[[], TransactionT]) -> TransactionT:
+        """The step's transaction for `key`, such as a database's URL. It is committed or rolled back later."""
+        with self._guard:
+            if key not in self._transactions:
+                self._transactions[key] = begin()
+            found: TransactionT = self._transactions[key]
+            return found
+
+    def commit(self, before_unrepeatable: Callable[[], None]) -> "list[Pending]":
+        """Seal the files and commit the transactions. Gives the renames that are still to do."""
+        pending = [staged.seal() for staged in self._staged]
+        if not all(transaction.is_repeatable for transaction in self._transactions.values()):
+            before_unrepeatable()
+        for key, transaction in list(self._transactions.items()):
+            transaction.commit()
+            del self._transactions[key]
+        self._staged.clear()
+        return pending
+
+    def roll_back(self) -> None:
+        # The failure that led here is the one to report.
+        for undo in [each.discard for each in self._staged] + [each.rollback for each in self._transactions.values()]:
+            with suppress(Exception):
+                undo()
+        self._staged.clear()
+        self._transactions.clear()

@@ -1,0 +1,52 @@
+"""Hashes of what a step does, by which a resume tells whether it has changed."""
+
+import json
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from jobflow.errors import JobflowError
+from jobflow.masking import map_strings, mask_urls
+from jobflow.model import templates
+from jobflow.model.job import Node
+from jobflow.model.settings import Settings, settings_of
+from jobflow.model.values import to_json
+from jobflow.runtime.tokens import digest
+
+if TYPE_CHECKING:
+    from jobflow.runtime.run import Run
+
+# They decide how and whether a step is tried, and what becomes of its result, but not what it does.
+HANDLING_SETTINGS = frozenset(
+    ("timeout", "retry", "repeatable", "executorsNumber", "stopOnFail", "redirectErrorOutput", "onError")
+)
+# A jobflow replays these, and sees from the resolved input whether a step has changed.
+MAPPING_SETTINGS = frozenset(("inputMapping", "outputMapping", "errorMapping"))
+
+
+def hash_of(run: "Run", value: Any) -> bytes:
+    """Secrets count by their names, so that a new password changes nothing."""
+    concealed = map_strings(to_json(value), lambda text: run.session.masker.conceal(mask_urls(text)))
+    return digest(json.dumps(concealed, default=repr, sort_keys=True).encode())
+
+
+def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
+    """Covers the resolved settings, the code and parameters that they refer to, and the connection's URL."""
+    ignored = HANDLING_SETTINGS if run.job.kind == "graph" else HANDLING_SETTINGS | MAPPING_SETTINGS
+    parts: dict[str, Any] = {"type": node.type, "enabled": node.enabled}
+    for name, setting in settings_of(type(settings)).items():
+        if name not in node.written or name in ignored or setting.role == "password":
+            continue
+        parts[name] = value = getattr(settings, setting.attribute)
+        if setting.role == "connection" and value:
+            with suppress(JobflowError):
+                parts[name] = run.connection(value)["url"]
+        elif setting.role in ("sql", "script"):
+            names = [match["name"] for _, match in templates.references(value)]
+            parts[name] = value, [run.parameters.get(each) for each in names]
+    for code in node.codes:
+        if code.setting not in ignored:
+            values = [run.parameters.get(name) for name in sorted(code.program.parameters)]
+            parts[f"{code.setting} uses"] = code.program.imports, values
+    if node.enabled:
+        parts["referenced"] = node.component.referenced(run.session.project, settings)
+    return hash_of(run, parts)

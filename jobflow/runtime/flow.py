@@ -1,0 +1,186 @@
+"""Moves one run's tokens through its phases."""
+
+import time
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, cast
+
+from jobflow.ctl.types import Row
+from jobflow.journal import status
+from jobflow.model.job import Edge, Node
+from jobflow.model.settings import Settings
+from jobflow.runtime.component import Component
+from jobflow.runtime.context import Context
+from jobflow.runtime.failures import ComponentFailed, Frame
+from jobflow.runtime.fingerprints import hash_of
+from jobflow.runtime.ports import Input, Route
+from jobflow.runtime.recordings import Recording, recorded_batches
+from jobflow.runtime.step import Step
+from jobflow.runtime.tokens import Lineage, Token, digest
+from jobflow.runtime.turns import Turns
+from jobflow.runtime.whole_input import run_as_one_step
+
+if TYPE_CHECKING:
+    from jobflow.runtime.run import Run
+
+
+def phase_name(number: int) -> str:
+    """What the journal calls a graph's phase. No component's id has a colon."""
+    return f"phase:{number}"
+
+
+class Flow:
+    def __init__(self, run: "Run") -> None:
+        self.owner = run
+        self._is_graph = run.job.kind == "graph"
+        self.turns = Turns(is_ordered=not self._is_graph)
+        home = run.session.project.home
+        self.inputs = {
+            (node.id, port): Input(node.inputs[port], self.turns, len(edges), home, may_spill=len(node.incoming) > 1)
+            for node in run.job.nodes.values()
+            for port, edges in node.incoming.items()
+        }
+        tracer = None if self._is_graph or run.plan else run.recorder
+        self.routes = {edge: Route(edge, self.inputs[edge.target.id, edge.input], tracer) for edge in run.job.edges}
+        # The sequence of the last step of the phases before this one.
+        self.epoch = 0
+        self.phase_step: Step[Any] | None = None
+        self.failures_in_phase: set[int] = set()
+        # Failed steps that the dictionary may tell of, so that a later token can act on them.
+        self.failures_in_dictionary: set[int] = set()
+        self._phases: dict[str, Row] = {}
+        self._phase_steps: dict[int, int] = {}
+
+    def tracking(self) -> Row:
+        return {"phases": self._phases, "edges": {edge.name: route.count for edge, route in self.routes.items()}}
+
+    def blame(self, token: Token | None) -> None:
+        """Mark the failures that a job is about to end for, so that a resume runs them again."""
+        failures = self.failures_in_phase if token is None else token.lineage.failures or self.failures_in_dictionary
+        self.owner.recorder.redo(failures, status.REDO_FAILED)
+
+    async def run(self) -> None:
+        run = self.owner
+        try:
+            for number, nodes in run.job.phases.items():
+                self._phases[str(number)] = phase = {"status": status.RUNNING, "start": time.time()}
+                try:
+                    await self._run_phase(number, nodes)
+                    phase["status"] = status.FINISHED_OK
+                except BaseException as error:
+                    phase["status"] = status.ERROR if isinstance(error, Exception) else status.ABORTED
+                    # Tokens that stop short in a dry run upset some components. Later phases still count.
+                    if not (run.plan and isinstance(error, ComponentFailed)):
+                        raise
+                    run.plan.is_settled = False
+                finally:
+                    phase["end"] = time.time()
+                self.epoch = run.replay.phase_epoch() if run.replay else run.counter
+                self.failures_in_phase.clear()
+        finally:
+            for port in self.inputs.values():
+                port.abandon()
+
+    async def _run_phase(self, number: int, nodes: list[Node]) -> None:
+        if self._is_graph:
+            await self._run_graph_phase(number, nodes)
+        else:
+            await self.turns.run_all([self._run_node(self._context(node)) for node in nodes])
+
+    def _context(self, node: Node) -> Context[Any]:
+        try:
+            settings = node.resolve(self.owner.parameters) if node.enabled else Settings.model_construct()
+        except Exception as error:
+            raise ComponentFailed(Frame(self.owner.job.name, node.id, node.type), error) from error
+        return Context(self, node, settings)
+
+    async def _run_node(self, context: Context[Any]) -> None:
+        state = self.owner.states[context.component]
+        state.status, started = status.RUNNING, time.time()
+        for port in context.inputs.values():
+            port.is_unbounded = False
+        try:
+            await context.attributing(self._work(context))
+            state.status = status.FINISHED_OK
+        finally:
+            if state.status == status.RUNNING:
+                state.status = status.ABORTED
+            if state.start is None:
+                state.start, state.end = started, time.time()
+            if state.status == status.FINISHED_OK or self.owner.plan:
+                for port in context.inputs.values():
+                    port.abandon()
+                for output in context.outputs.values():
+                    output.close()
+
+    async def _work(self, context: Context[Any]) -> None:
+        component = cast(Component, context.node.component)
+        if not context.node.enabled:
+            await _bypass(context)
+        elif component.touches_outside and not self._is_graph:
+            await run_as_one_step(component, context)
+        else:
+            await component.run(context)
+        context.finish_programs()
+
+    async def _run_graph_phase(self, number: int, nodes: list[Node]) -> None:
+        run = self.owner
+        name = phase_name(number)
+        step = Step(run, Frame(run.job.name, name), Token(digest(b""), {}, Lineage(), b""), Settings.model_construct())
+        self.phase_step = step
+        contexts = [self._context(node) for node in nodes]
+        edges = [edge for node in nodes for group in node.outgoing.values() for edge in group]
+        shape = sorted((edge.name, list(edge.record), list(edge.target.inputs[edge.input])) for edge in edges)
+        definitions = {context.component: context.definition for context in contexts}
+        step.fingerprint = hash_of(run, [definitions, digest(repr(shape).encode()), run.dictionary])
+        step.is_repeatable = all(
+            cast(Component, each.node.component).is_repeatable(each.settings) for each in contexts if each.node.enabled
+        )
+
+        async def work(step: Step[Any]) -> list[Row]:
+            for edge in edges:
+                if edge.target.phase > number:
+                    self.routes[edge].sink = Recording(run, step.number or 0, edge.name)
+            await self.turns.run_all([*self._feeders(nodes), *map(self._run_node, contexts)])
+            step.is_destructive = run.is_destructive
+            results = [{"dictionary": run.dictionary, "counts": {e.name: self.routes[e].count for e in edges}}]
+            await step.commit(results)
+            return results
+
+        outcome = await step.perform(work, None, self.epoch)
+        if outcome:
+            self._phase_steps[number] = outcome.number
+            if step.number is None:
+                self._restore(outcome.results[0], nodes, edges)
+
+    def _restore(self, result: Row, nodes: list[Node], edges: list[Edge]) -> None:
+        """Take from a reused phase what running it would have left."""
+        dictionary = self.owner.dictionary
+        dictionary |= {name: value for name, value in result.get("dictionary", {}).items() if name in dictionary}
+        for edge in edges:
+            self.routes[edge].count = result.get("counts", {}).get(edge.name, 0)
+        for node in nodes:
+            self.owner.states[node.id].status = status.FINISHED_OK
+            self.owner.states[node.id].reused = 1
+
+    def _feeders(self, nodes: list[Node]) -> list[Coroutine[Any, Any, None]]:
+        async def feed(edge: Edge) -> None:
+            port = self.inputs[edge.target.id, edge.input]
+            port.is_unbounded = False
+            for batch in recorded_batches(self.owner, self._phase_steps[edge.source.phase], edge.name, port.record):
+                if waiter := port.put(batch):
+                    await waiter
+            port.close()
+
+        edges = (edge for node in nodes for group in node.incoming.values() for edge in group)
+        return [feed(edge) for edge in edges if edge.source.phase < edge.target.phase]
+
+
+async def _bypass(context: Context[Any]) -> None:
+    """A disabled component joins its first input to its first output, and sends nothing else."""
+    component = context.node.component
+    output = context.output(component.outputs.resolve("0") or "")
+    if context.input:
+        while (item := await context.input.item()) is not None:
+            await output.forward(item)
+    elif component.sure_output:
+        await output.send(output.record.defaults, context.origin)

@@ -1,0 +1,114 @@
+"""CTL programs at run time: their clock and random values are ones that a resume can repeat."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from jobflow import ctl
+from jobflow.ctl.environment import CtlError, Environment
+from jobflow.ctl.types import Row
+from jobflow.errors import JobflowError
+from jobflow.model.job import Code
+from jobflow.runtime.tokens import Token
+
+if TYPE_CHECKING:
+    from random import Random
+
+    from jobflow.runtime.context import Context
+
+T = TypeVar("T")
+
+
+class _RunEnvironment(Environment):
+    def __init__(self, context: "Context[Any]", setting: str) -> None:
+        super().__init__(context.parameters, context.dictionary, context.zone)
+        self._context = context
+        self._name = f"{context.component}/{setting}"
+        self._token = b""
+        self._readings = 0
+
+    def focus(self, token: Token) -> None:
+        """Tie what follows to a token, so that it does not depend on which tokens came before."""
+        self._token, self._readings, self.default_random = token.id, 0, None
+
+    def recall(self, read: Callable[[], T]) -> T:
+        # A graph's phase runs whole or not at all, so nothing in it is ever replayed.
+        if self._context.run.job.kind == "graph":
+            return read()
+        self._readings += 1
+        return self._context.run.recall(f"{self._name}/{self._token.hex()}/{self._readings}", read)
+
+    def now(self) -> datetime:
+        moment = self.recall(lambda: datetime.now(UTC))
+        return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+    def new_random(self) -> "Random":
+        from random import Random
+
+        return Random(self._context.run.seed + self._name.encode() + self._token)
+
+    def log(self, level: str, message: str) -> None:
+        self._context.log(message, level)
+
+
+class RunningProgram:
+    """A started CTL setting. Its globals last until the component ends."""
+
+    def __init__(self, context: "Context[Any]", code: Code) -> None:
+        self.code = code
+        self.program = program = code.program
+        self._flow = context.flow
+        self._environment = _RunEnvironment(context, code.setting)
+        self._varies = not program.effects.isdisjoint(("clock", "random", "sequence"))
+        self._writes_dictionary = "writes-dictionary" in program.effects
+        self._functions: dict[str, Callable[..., Any]] = {}
+        try:
+            self.instance = program.start(self._environment)
+        except CtlError as error:
+            raise self.located(error) from error
+
+    def located(self, error: CtlError) -> JobflowError:
+        where = "" if error.offset is None else f" at {self.code.source.place(error.offset, error.offset)}"
+        return JobflowError(f"In {self.code.setting}{where}: {error.message}", error.hint)
+
+    @contextmanager
+    def locating_errors(self) -> Iterator[None]:
+        """For loops over many rows, which call `instance.function(name)` directly."""
+        try:
+            yield
+        except CtlError as error:
+            raise self.located(error) from error
+
+    def call(
+        self, name: str, token: Token, inputs: Sequence[Row], outputs: Sequence[Row] = (), *arguments: Any
+    ) -> Any:
+        """Call a function of the program on behalf of a token."""
+        if self._varies:
+            self._environment.focus(token)
+        if self._writes_dictionary and token.lineage.failures:
+            self._flow.failures_in_dictionary.update(token.lineage.failures)
+        function = self._functions.get(name) or self._functions.setdefault(name, self.instance.function(name))
+        try:
+            return function(inputs, outputs, *arguments)
+        except CtlError as error:
+            raise self.located(error) from error
+
+    def transform(self, token: Token, inputs: Sequence[Row], outputs: Sequence[Row]) -> bool:
+        """Run a mapping. False if it returned SKIP; STOP is an error."""
+        code = self.call("transform", token, inputs, outputs)
+        if code is None or code <= ctl.STOP:
+            raise self.stopped(code)
+        return bool(code != ctl.SKIP)
+
+    def stopped(self, code: int | None) -> JobflowError:
+        with self.locating_errors():
+            message = self.instance.message()
+        returned = "STOP" if code == ctl.STOP else "null" if code is None else code
+        return JobflowError(f"{self.code.setting} returned {returned}" + (f": {message}" if message else "."))
+
+    def finish(self) -> None:
+        try:
+            self.instance.finish()
+        except CtlError as error:
+            raise self.located(error) from error

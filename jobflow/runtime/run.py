@@ -1,0 +1,333 @@
+"""One run of one job, from its first record in the journal to its last."""
+
+import asyncio
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from jobflow.ctl.types import Row
+from jobflow.errors import JobflowError
+from jobflow.journal import status
+from jobflow.journal.locks import Lock, holder_of
+from jobflow.journal.recorder import Recorder, Rehearsal, create_run
+from jobflow.model import templates
+from jobflow.model.diagnostics import Refused
+from jobflow.model.job import Job
+from jobflow.model.loader import MAX_NESTING
+from jobflow.runtime import binding
+from jobflow.runtime.children import Children
+from jobflow.runtime.failures import ComponentFailed, Failure, Frame, describe
+from jobflow.runtime.flow import Flow
+from jobflow.runtime.observer import LogEntry, NodeState
+from jobflow.runtime.replay import Plan, Replay
+from jobflow.runtime.results import RunResult
+from jobflow.runtime.session import Session
+from jobflow.runtime.tokens import digest
+
+if TYPE_CHECKING:
+    from jobflow.storage import Files
+
+T = TypeVar("T")
+
+MAX_WARNINGS = 1000
+
+
+class RunRequest(NamedTuple):
+    job: Job
+    parameters: Mapping[str, Any] = {}
+    dictionary: Mapping[str, Any] = {}
+    label: str | None = None
+    group: str | None = None
+    # A daemon runs in a process of its own, and outlives its caller.
+    is_daemon: bool = False
+    started_by: str | None = None
+
+
+class Run:
+    """Construct it, `open` it, then `execute` it. With `stored` it continues a recorded run.
+
+    With `plan` it is a dry run, which replays what is recorded, acts on nothing and writes nothing.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        request: RunRequest,
+        caller: "tuple[Run, str] | None" = None,
+        stored: sqlite3.Row | None = None,
+        plan: Plan | None = None,
+    ) -> None:
+        self.session = session
+        self.request = request
+        self.job = job = request.job
+        self.parent = caller[0] if caller else None
+        # The ids of the components through which it was called, outermost first.
+        self.path: tuple[str, ...] = (*caller[0].path, caller[1]) if caller else ()
+        if len(self.path) >= MAX_NESTING:
+            hint = "Does a job call itself without end? A Loop has no such limit."
+            raise JobflowError(f"Jobs are nested deeper than the limit of {MAX_NESTING}.", hint)
+        self._stored = stored
+        self.is_continued = stored is not None
+        self.plan = plan
+        self._given = job.interface.accept_parameters(request.parameters)
+        self._inputs = job.interface.accept_entries(request.dictionary)
+        binding.protect(session, job, self._given)
+        self._key = session.project.key_of(job.name)
+        self._persistent = [name for name, entry in job.interface.entries.items() if entry.persistent]
+        self.id = self.root_id = self.counter = 0
+        self.states = {id: NodeState() for id in job.nodes}
+        self.warnings: list[str] = []
+        self.is_destructive = False
+        self.replay: Replay | None = None
+        self.children = Children(self)
+        self.lock: Lock | None = None
+        self._held = ExitStack()
+        self._flow: Flow | None = None
+        self._scope: asyncio.Timeout | None = None
+        self._abort_reason: str | None = None
+
+    def open(self, parent_step: int | None = None) -> None:
+        """Take the run's locks and enter it in the journal. A refusal leaves no trace."""
+        with ExitStack() as held:
+            exclusive = self._exclude_others(held) if self.job.spec.exclusive and not self.plan else None
+            self._watermarks = self._starting_watermarks()
+            self.dictionary = self.job.interface.starting_dictionary(self._watermarks | self._inputs)
+            self.start_time = datetime.now(UTC)
+            if self._stored:
+                self._continue(self._stored)
+            else:
+                self._create(parent_step)
+            if exclusive:
+                exclusive.sign(str(self.id))
+            self._held = held.pop_all()
+
+    def _exclude_others(self, held: ExitStack) -> Lock:
+        path = self.session.journal.home / "locks" / f"job-{digest(os.fsencode(self._key)).hex()}"
+        lock = Lock.take(path)
+        if lock is None:
+            other = holder_of(path) or "that is just starting"
+            raise Refused(
+                f"{self.job.name} is exclusive, and its run {other} is still alive.",
+                "Wait for it, or end it with `jobflow kill`.",
+            )
+        held.callback(lock.release)
+        return lock
+
+    def release_exclusion(self) -> None:
+        """For a run that another process is about to take over."""
+        self._held.close()
+
+    def _starting_watermarks(self) -> Row:
+        session, interface = self.session, self.job.interface
+        if not self._persistent:
+            return {}
+        if self._stored:
+            recorded = session.codec.decode(self._stored["watermarks"])
+        else:
+            recorded = session.recall.watermarks(self._key, session.project.profile)
+        return {name: interface.read_entry(name, recorded[name]) for name in self._persistent if name in recorded}
+
+    def _create(self, parent_step: int | None) -> None:
+        session, request, parent = self.session, self.request, self.parent
+        project, encode, mask = session.project, session.codec.encode, session.masker.mask
+        self.seed = os.urandom(16)
+        root_id = parent.root_id if parent and not request.is_daemon else None
+        self.id, self.lock = create_run(
+            session.journal,
+            {
+                "parent_id": parent and parent.id,
+                "parent_step": parent_step,
+                "root_id": root_id,
+                "job": self.job.name,
+                "kind": self.job.kind,
+                "definition": session.definition(self.job),
+                "project": None if self._key == self.job.name else str(project.root),
+                "profile": project.profile,
+                "label": request.label and mask(request.label),
+                "execution_group": request.group and mask(request.group),
+                "started_by": request.started_by,
+                "seed": self.seed,
+                "parameters": encode(self._given),
+                "inputs": encode(self._inputs),
+                "watermarks": encode(self._watermarks),
+            },
+        )
+        self.root_id = root_id or self.id
+        self.recorder = Recorder(session.journal, session.codec, self.id, 1)
+
+    def _continue(self, stored: sqlite3.Row) -> None:
+        session = self.session
+        self.id, self.root_id, self.seed = stored["id"], stored["root_id"] or stored["id"], stored["seed"]
+        self.counter = session.recall.counter(self.id)
+        self.replay = Replay(self) if session.resumption else None
+        attempt = stored["attempt"] + bool(self.replay)
+        self.recorder = (Rehearsal if self.plan else Recorder)(session.journal, session.codec, self.id, attempt)
+        if not self.plan:
+            self.recorder.reopened(session.definition(self.job), session.project.profile, self._given, self._inputs)
+
+    def _built_in(self, name: str) -> Any:
+        if name == "RUN_DIR":
+            if not self.plan:
+                self._scratch.mkdir(parents=True, exist_ok=True)
+            return str(self._scratch)
+        return self._identity[name]
+
+    @cached_property
+    def _identity(self) -> Row:
+        top = self
+        while top.parent:
+            top = top.parent
+        return {
+            "RUN_ID": self.id,
+            "PARENT_RUN_ID": self.parent.id if self.parent else (self._stored and self._stored["parent_id"]) or self.id,
+            "ROOT_RUN_ID": top.id,
+            "JOB_FILE": self.job.name,
+            "PROJECT_DIR": str(self.session.project.root),
+        }
+
+    @property
+    def folder(self) -> Path:
+        """Shared by the runs under one lock. It is made by whoever puts a file there."""
+        return self.session.journal.folder_of(self.root_id)
+
+    @property
+    def _scratch(self) -> Path:
+        return self.folder / f"scratch-{self.id}"
+
+    def _bind(self) -> None:
+        self.parameters = parameters = binding.bind(self.session, self.job, dict(self._given), self._built_in)
+        # CTL and scripts read the mapping as it stands, so it must hold all that they may ask for.
+        for name in self.job.references_given(self._given):
+            if name in self.job.interface.parameter_types or name.startswith(templates.SECRET_PREFIX):
+                parameters[name] = parameters[name]
+        for name in self.job.interface.parameters:
+            with suppress(JobflowError):
+                parameters[name]
+        parameters.update(self._identity)
+
+    def connection(self, name: str) -> dict[str, Any]:
+        """A named connection: its "url" and options, with parameters and secrets put in."""
+        if name not in self.job.interface.connections:
+            raise JobflowError(f'There is no connection "{name}".', 'Declare it under "connections".')
+        filled: dict[str, Any] = templates.fill(self.job.interface.connections[name], self.parameters.__getitem__)
+        return filled
+
+    def _usable_connections(self) -> dict[str, dict[str, Any]]:
+        found = {}
+        for name in self.job.interface.connections:
+            with suppress(JobflowError):
+                found[name] = self.connection(name)
+        return found
+
+    @cached_property
+    def files(self) -> "Files":
+        return self.session.files.with_connections(self._usable_connections)
+
+    def count(self) -> int:
+        self.counter += 1
+        return self.counter
+
+    def recall(self, key: str, read: Callable[[], T]) -> T:
+        """What `read` gives; in a resumed run, what it gave the first time."""
+        if self.replay:
+            for recorded in self.session.recall.fact(self.id, key):
+                value: T = recorded
+                return value
+        value = read()
+        self.recorder.fact(key, value)
+        return value
+
+    def log(self, level: str, message: str, component: str | None = None, step: int | None = None) -> None:
+        # What a replay logs was logged the first time.
+        if self.plan or (self.replay and not self.replay.is_live):
+            return
+        entry = LogEntry(time.time(), level, component, self.session.masker.mask(message))
+        self.recorder.log(step, component, entry.time, level, entry.message)
+        self.session.observer.logged(self, entry)
+
+    def add_warning(self, message: str) -> None:
+        if len(self.warnings) < MAX_WARNINGS:
+            self.warnings.append(self.session.masker.mask(message))
+        elif len(self.warnings) == MAX_WARNINGS:
+            self.warnings.append("There were more warnings; `jobflow show` has them all.")
+
+    def tracking(self) -> Row:
+        components = {id: state.to_json() for id, state in self.states.items()}
+        return {"components": components, **(self._flow.tracking() if self._flow else {})}
+
+    def abort(self, reason: str) -> None:
+        """End the run as ABORTED, without failing whoever awaits it."""
+        if self._abort_reason is None:
+            self._abort_reason = reason
+            if self._scope:
+                self._scope.reschedule(0)
+
+    async def execute(self, status_if_cancelled: Callable[[], str] = lambda: status.ABORTED) -> RunResult:
+        outcome, failure = status.FINISHED_OK, None
+        here = (Frame(self.job.name),)
+        if not self.plan:
+            self.session.active[self.id] = self
+            self.session.observer.run_started(self)
+        try:
+            await self._work()
+        except asyncio.CancelledError:
+            outcome = status_if_cancelled()
+            reason = "It ran out of time." if outcome == status.TIMEOUT else "The run that called it ended."
+            self._close(outcome, Failure(here, reason))
+            raise
+        except Exception as error:
+            if isinstance(error, TimeoutError) and self._abort_reason:
+                outcome, failure = status.ABORTED, Failure(here, self._abort_reason)
+            else:
+                outcome, failure = status.ERROR, describe(error)
+                if not isinstance(error, ComponentFailed):
+                    failure = failure._replace(path=here + failure.path)
+        return self._close(outcome, failure)
+
+    async def _work(self) -> None:
+        try:
+            async with asyncio.timeout(0 if self._abort_reason else None) as self._scope:
+                self._bind()
+                self._flow = Flow(self)
+                await self._flow.run()
+                await self.children.finish()
+        finally:
+            self._scope = None
+            await self.children.abort()
+        for field in self.job.interface.outputs:
+            if self.dictionary[field.name] is None and self.job.interface.entries[field.name].required:
+                raise JobflowError(f'The required output entry "{field.name}" was never set.')
+
+    def _close(self, outcome: str, failure: Failure | None) -> RunResult:
+        session, request = self.session, self.request
+        failure = failure and failure.masked(session.masker.mask)
+        outputs, tracking = self.job.interface.output_entries(self.dictionary), self.tracking()
+        result = RunResult(
+            *(self.id, self.job.name, outcome, outputs, self.warnings, failure),
+            *(self.start_time, datetime.now(UTC), tracking, request.label, request.group),
+        )
+        if self.plan:
+            return result
+        with self._held:
+            del session.active[self.id]
+            self.recorder.ended(outcome, outputs, self.warnings, failure and failure.to_json(), tracking)
+            if failure:
+                self.recorder.log(None, None, time.time(), "error", str(failure))
+            elif self._persistent:
+                entries = {name: self.dictionary[name] for name in self._persistent}
+                self.recorder.watermarks(self._key, session.project.profile, entries)
+            # Otherwise the end is committed along with the calling step's result.
+            if self.job.spec.exclusive:
+                self.recorder.commit()
+            if result.ok and "RUN_DIR" in self.job.references:
+                import shutil
+
+                shutil.rmtree(self._scratch, ignore_errors=True)
+        session.observer.run_ended(self, result)
+        return result

@@ -1,0 +1,69 @@
+"""What every component and step can use."""
+
+from collections.abc import Callable, Mapping
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any
+
+from jobflow.ctl.types import Row
+from jobflow.model.job import Job
+from jobflow.model.project import Project
+from jobflow.runtime.session import Resource
+
+if TYPE_CHECKING:
+    from jobflow.runtime.processes import Processes
+    from jobflow.runtime.run import Run
+    from jobflow.storage import Files
+
+
+class Services:
+    run: "Run"
+    component: str
+    number: int | None = None
+
+    @property
+    def project(self) -> Project:
+        return self.run.session.project
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.run.session.project.zone
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        """The job's parameters, and as "secret:NAME" the secrets that it names."""
+        return self.run.parameters
+
+    @property
+    def dictionary(self) -> Row:
+        return self.run.dictionary
+
+    @property
+    def files(self) -> "Files":
+        return self.run.files
+
+    @property
+    def processes(self) -> "Processes":
+        return self.run.session.processes
+
+    @property
+    def written(self) -> Row:
+        """The component's settings as the job file has them, before parameters and secrets are put in."""
+        return self.run.job.nodes[self.component].written
+
+    def connection(self, name: str) -> dict[str, Any]:
+        """A named connection: its "url" and options."""
+        return self.run.connection(name)
+
+    def resource(self, key: object, create: Callable[[], Resource]) -> Resource:
+        """Something made once, such as a pool of connections, and closed when the top-level run ends."""
+        return self.run.session.resource(key, create)
+
+    def load_job(self, url: str) -> Job:
+        return self.run.session.loader.load(self.project.resolve(url))
+
+    def mask(self, text: str) -> str:
+        """The text without secrets, for anything that leaves the run other than through `log`."""
+        return self.run.session.masker.mask(text)
+
+    def log(self, message: str, level: str = "info") -> None:
+        self.run.log(level, message, self.component, self.number)

@@ -1,0 +1,109 @@
+"""What a top-level run and all its children share."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from threading import RLock
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+from jobflow.journal.codec import Codec
+from jobflow.journal.recall import Recall
+from jobflow.journal.recorder import storable
+from jobflow.journal.store import Journal
+from jobflow.masking import Masker, mask_urls
+from jobflow.model.diagnostics import Refused
+from jobflow.model.job import Job
+from jobflow.model.loader import Loader
+from jobflow.runtime.observer import Observer
+from jobflow.runtime.threads import Threads
+from jobflow.runtime.tokens import digest
+
+if TYPE_CHECKING:
+    from jobflow.runtime.processes import Processes
+    from jobflow.runtime.replay import Resumption
+    from jobflow.runtime.run import Run
+    from jobflow.storage import Files
+
+SECRET_VARIABLE_PREFIX = "JOBFLOW_SECRET_"
+
+
+class Closeable(Protocol):
+    def close(self) -> None: ...
+
+
+Resource = TypeVar("Resource", bound=Closeable)
+
+
+class Session:
+    def __init__(self, loader: Loader, observer: Observer | None = None, masker: Masker | None = None) -> None:
+        self.loader = loader
+        self.project = loader.project
+        self.observer = observer or Observer()
+        self.masker = masker or Masker()
+        self.codec = Codec(self.masker)
+        self.active: dict[int, Run] = {}
+        self.resumption: Resumption | None = None
+        self._resources: dict[object, Any] = {}
+        self._resource_guard = RLock()
+        self._definitions: dict[Job, bytes] = {}
+        self._secrets: dict[str, str] = {}
+        self._cleanup = ExitStack()
+        self.threads = self.resource(Threads, Threads)
+
+    def resource(self, key: object, create: Callable[[], Resource]) -> Resource:
+        """Something made once, such as a pool of connections, and closed when the top-level run ends."""
+        with self._resource_guard:
+            if key not in self._resources:
+                self._resources[key] = create()
+                self._cleanup.callback(self._resources[key].close)
+            found: Resource = self._resources[key]
+            return found
+
+    @cached_property
+    def journal(self) -> Journal:
+        return self.resource(Journal, lambda: Journal(self.project.home))
+
+    @cached_property
+    def recall(self) -> Recall:
+        return Recall(self.journal, self.codec)
+
+    @cached_property
+    def files(self) -> "Files":
+        from jobflow.storage import Files
+
+        return self.resource(Files, lambda: Files(self.project.root, dict))
+
+    @cached_property
+    def processes(self) -> "Processes":
+        from jobflow.runtime.processes import Processes
+
+        return self.resource(Processes, lambda: Processes(self.threads))
+
+    def secret(self, name: str) -> str:
+        if name not in self._secrets:
+            value = os.environ.get(SECRET_VARIABLE_PREFIX + name)
+            if value is None:
+                hint = f"Set the environment variable {SECRET_VARIABLE_PREFIX}{name}."
+                raise Refused(f'The secret "{name}" is not set.', hint)
+            self.masker.add(f"secret {name}", value)
+            self._secrets[name] = value
+        return self._secrets[name]
+
+    @staticmethod
+    def definition_key(job: Job) -> bytes:
+        return digest(storable(mask_urls(job.document.text)).encode())
+
+    def definition(self, job: Job) -> bytes:
+        """Store the job's text, so that the history can show it as it was, and give its key."""
+        if job not in self._definitions:
+            text = storable(self.masker.mask(job.document.text))
+            self._definitions[job] = key = self.definition_key(job)
+            self.journal.write("INSERT OR IGNORE INTO definitions VALUES (?, ?)", key, text)
+        return self._definitions[job]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()

@@ -1,0 +1,86 @@
+"""Runs a reader or writer in a jobflow: as one step over all its input, with its output recorded."""
+
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any
+
+from jobflow.ctl.types import Record, Row
+from jobflow.runtime.component import Component
+from jobflow.runtime.context import Context
+from jobflow.runtime.ports import Input, Item, Output
+from jobflow.runtime.recordings import Recording, recorded_batches
+from jobflow.runtime.step import Step
+from jobflow.runtime.tokens import Batch, Group, Token
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class _RecordedOutput(Output):
+    def __init__(self, record: Record, recording: Recording) -> None:
+        super().__init__(record, [], None)
+        self._recording = recording
+
+    def __bool__(self) -> bool:
+        return True
+
+    async def send(self, row: Row, parent: Token) -> None:
+        self._recording.put(Token(parent.id, row, parent.lineage))
+
+    async def send_batch(self, data: "list[Row] | pl.DataFrame | Batch") -> None:
+        item: Item = data if isinstance(data, Batch) else Batch(self.record, data)
+        self._recording.put(item)
+
+    def close(self) -> None:
+        self._recording.close()
+
+
+async def run_as_one_step(component: Component, context: Context[Any]) -> None:
+    run, outputs = context.run, context.outputs
+    group, content = Group(), blake2b()
+    held: dict[str, Input] = {}
+    for name, port in context.inputs.items():
+        held[name] = Input(port.record, context.flow.turns, 0, context.project.home, may_spill=True)
+        async for token in port:
+            group.add(token)
+            content.update(run.session.codec.encode(token.row).encode())
+            held[name].put(token)
+    content.update(repr([list(port.record) for port in (*held.values(), *outputs.values())]).encode())  # type: ignore[attr-defined]
+
+    writes_dictionary = any("writes-dictionary" in code.program.effects for code in context.node.codes)
+
+    async def work(step: Step[Any]) -> list[Row]:
+        context.step, context.number, context.inputs = step, step.number, held
+        context.outputs = {
+            name: _RecordedOutput(output.record, Recording(run, step.number or 0, name))
+            for name, output in outputs.items()
+        }
+        before = dict(run.dictionary)
+        try:
+            await component.run(context)
+            context.finish_programs()
+            for recorded in context.outputs.values():
+                recorded.close()
+        finally:
+            context.outputs = outputs
+        written = {name: value for name, value in run.dictionary.items() if value is not before[name]}
+        results = [{"dictionary": written}] if writes_dictionary else [{}]
+        await step.commit(results)
+        return results
+
+    joined = group.token()
+    step = context.new_step(
+        Token(context.origin.id, {}, joined.lineage, joined.parents),
+        {"records": group.count, "content": content.hexdigest()[:24]},
+    )
+    step.is_repeatable = component.is_repeatable(context.settings)
+    try:
+        outcome = await context.perform(step, work)
+    finally:
+        for port in held.values():
+            port.abandon()
+    if outcome:
+        run.dictionary.update(outcome.results[0].get("dictionary", {}))
+        for name, output in outputs.items():
+            rows = (row for batch in recorded_batches(run, outcome.number, name, output.record) for row in batch.rows())
+            for ordinal, row in enumerate(rows):
+                await output.send(output.record.defaults | row, outcome.token.nth(ordinal))
