@@ -1,4 +1,5 @@
 pytest_plugins = [
+    "tests.projects",
     "tests.servers.ftp",
     "tests.servers.places",
     "tests.servers.sftp",

@@ -57,7 +57,9 @@ class Recorder:
     def progressed(self, tracking: Row) -> None:
         self._write("UPDATE runs SET tracking = ?2 WHERE id = ?1", json.dumps(tracking))
 
-    def ended(self, outcome: str, outputs: Row, warnings: list[str], failure: Row | None, tracking: Row) -> None:
+    def ended(
+        self, outcome: str, outputs: Row, warnings: list[str], failure: Row | None, tracking: Row
+    ) -> None:
         self._write(
             "UPDATE runs SET status = ?2, end_time = ?3, outputs = ?4, warnings = ?5, failure = ?6,"
             " tracking = ?7 WHERE id = ?1",
@@ -124,11 +126,15 @@ class Recorder:
 
     def output(self, step: int, port: str, position: int, rows: list[Row] | None, file: str | None) -> None:
         encoded = None if rows is None else self._codec.encode_all(rows)
-        self._write("INSERT INTO outputs VALUES (?1, ?2, ?3, ?4, ?5, ?6)", step, port, position, encoded, file)
+        self._write(
+            "INSERT INTO outputs VALUES (?1, ?2, ?3, ?4, ?5, ?6)", step, port, position, encoded, file
+        )
         self.commit()
 
     def fact(self, key: str, value: Any) -> None:
-        self._write("INSERT OR REPLACE INTO facts VALUES (?1, ?2, ?3)", key, self._codec.encode({"value": value}))
+        self._write(
+            "INSERT OR REPLACE INTO facts VALUES (?1, ?2, ?3)", key, self._codec.encode({"value": value})
+        )
 
     def token(self, edge: str, position: int, id: bytes, parents: bytes, row: Row) -> None:
         self._write(
@@ -139,7 +145,12 @@ class Recorder:
 
     def log(self, step: int | None, component: str | None, moment: float, level: str, message: str) -> None:
         self._write(
-            "INSERT INTO logs VALUES (?1, ?2, ?3, ?4, ?5, ?6)", step, component, moment, level, storable(message)
+            "INSERT INTO logs VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            step,
+            component,
+            moment,
+            level,
+            storable(message),
         )
 
 

@@ -88,9 +88,13 @@ class JobBuilder:
         if name in known or name.startswith(templates.SECRET_PREFIX):
             self.job.references.add(name)
             return True
-        hint = did_you_mean(name, known) or f'Declare it under "parameters", or write $${{{name}}} for the text.'
+        hint = (
+            did_you_mean(name, known) or f'Declare it under "parameters", or write $${{{name}}} for the text.'
+        )
         message = f'There is no parameter "{name}".'
-        self.job.diagnostics.append(Diagnostic(place(), "unknown-parameter", message, hint, component, setting))
+        self.job.diagnostics.append(
+            Diagnostic(place(), "unknown-parameter", message, hint, component, setting)
+        )
         return False
 
     def _refer_within(self, value: Any, base: Pointer, *subject: str) -> list[str]:
@@ -196,10 +200,14 @@ class JobBuilder:
         unknown = self._read_settings(node)
         settings, mistakes = node.fill(self._value_or_reference)
         check = Check(self, node, settings)
-        check.missing = {str(each.pointer[0]) for each in mistakes if each.code == "missing" and not each.pointer[1:]}
+        check.missing = {
+            str(each.pointer[0]) for each in mistakes if each.code == "missing" and not each.pointer[1:]
+        }
         check.unknown = unknown | {str(each.pointer[0]) for each in mistakes}
         excused = check.missing | unknown
-        self._report(node, [m for m in mistakes if m.pointer[0] not in excused or m.code == "unknown-setting"])
+        self._report(
+            node, [m for m in mistakes if m.pointer[0] not in excused or m.code == "unknown-setting"]
+        )
         self._check_connections(check)
         is_complete = True
         try:
@@ -275,7 +283,9 @@ class JobBuilder:
                 continue
             if value not in connections:
                 hint = did_you_mean(value, connections) or 'Declare it under "connections".'
-                check.error(f'There is no connection "{value}".', hint, setting=name, code="unknown-connection")
+                check.error(
+                    f'There is no connection "{value}".', hint, setting=name, code="unknown-connection"
+                )
                 continue
             for _, match in templates.references(connections[value]):
                 self.refer(match["name"], self._later(self.job.interface.place, ("connections", value)))

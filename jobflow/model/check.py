@@ -87,21 +87,29 @@ class Check(Generic[SettingsT]):
         """The text of a code setting, with the way to point into it."""
         return self.node.sources.get(setting) or Source("", lambda start, end: self._place(setting))
 
-    def refer(self, name: str, place: Place, setting: str) -> bool:
-        """Note that code of another language than CTL uses `${name}`; false, and reported, if unknown."""
-        return self._builder.refer(name, lambda: place, self.node.id, setting)
+    def refer(self, name: str, setting: str, start: int = 0, end: int = 0) -> bool:
+        """Note that code other than CTL uses `${name}` at these offsets. False, and reported, if unknown."""
+        return self._builder.refer(
+            name, lambda: self.source(setting).place(start, end), self.node.id, setting
+        )
 
     def program(
         self, setting: str, inputs: Slots, outputs: Slots, entries: Sequence[str] = ("integer transform()",)
     ) -> Code:
         """Compile a CTL setting: bare statements, or a program that defines `entries`."""
         source = self.source(setting)
-        return self._keep(setting, source, ctl.compile_program(source.text, self._scope(inputs, outputs), entries))
+        return self._keep(
+            setting, source, ctl.compile_program(source.text, self._scope(inputs, outputs), entries)
+        )
 
-    def expression(self, setting: str, inputs: Slots, result: Type = BOOLEAN, source: Source | None = None) -> Code:
+    def expression(
+        self, setting: str, inputs: Slots, result: Type = BOOLEAN, source: Source | None = None
+    ) -> Code:
         """Compile a bare CTL expression. Its function is "evaluate"."""
         source = source or self.source(setting)
-        return self._keep(setting, source, ctl.compile_expression(source.text, self._scope(inputs, {}), result))
+        return self._keep(
+            setting, source, ctl.compile_expression(source.text, self._scope(inputs, {}), result)
+        )
 
     def _scope(self, inputs: Slots, outputs: Slots) -> ctl.Scope:
         interface = self.interface

@@ -62,6 +62,8 @@ class Declaration:
     outputs: ClassVar[Ports] = Ports()
     # Rows leave as they came, so a record declared after the component also types the edges before it.
     keeps_record: ClassVar[bool] = False
+    # All its inputs are converted to one record, which has the fields of any of them.
+    merges_inputs: ClassVar[bool] = False
     # It reads outside data into whatever record it is asked for, also from beyond such components.
     needs_record: ClassVar[bool] = False
     # The output that every token reaches unless the component fails, if there is one.

@@ -94,8 +94,16 @@ def type_inputs(job: Job, node: Node) -> None:
         if edges[0].closes_cycle:
             node.inputs[port] = next(iter(node.inputs.values()), UNKNOWN)
             continue
+        if node.component.merges_inputs and node.inputs:
+            node.inputs[port] = next(iter(node.inputs.values()))
+            continue
+        meeting = (
+            [each for group in node.incoming.values() for each in group]
+            if node.component.merges_inputs
+            else edges
+        )
         try:
-            node.inputs[port] = union([edge.declared or _given(edge) for edge in edges])
+            node.inputs[port] = union([edge.declared or _given(edge) for edge in meeting])
         except JobflowError as error:
             job.report(edges[-1].pointer, "type-mismatch", error.message, error.hint)
             node.inputs[port] = UNKNOWN

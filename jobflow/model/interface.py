@@ -115,7 +115,9 @@ class Interface:
             return otherwise
 
     def _type(self, pointer: Pointer, text: str) -> Type:
-        if not re.fullmatch(r"[^\W\d]\w*" if pointer[0] != "parameters" else templates.NAME, str(pointer[-1])):
+        if not re.fullmatch(
+            r"[^\W\d]\w*" if pointer[0] != "parameters" else templates.NAME, str(pointer[-1])
+        ):
             hint = "Use letters, digits and underscores."
             hint += ' A heading with other characters goes in "label".' if pointer[0] == "records" else ""
             self._report(pointer, JobflowError(f'"{pointer[-1]}" is not a valid name.', hint))

@@ -68,6 +68,17 @@ class Node:
         self.outputs: dict[str, Record] = {}
         self._resolved: tuple[list[Any], Settings] | None = None
 
+    def downstream(self, port: str) -> list[Edge]:
+        """Every edge that a token can reach from an output, short of coming back here."""
+        found = dict.fromkeys(self.outgoing.get(port, ()))
+        pending = list(found)
+        while pending:
+            target = pending.pop().target
+            for edges in target.outgoing.values() if target is not self else ():
+                pending += [edge for edge in edges if edge not in found]
+                found |= dict.fromkeys(edges)
+        return list(found)
+
     def fill(self, lookup: templates.Lookup) -> tuple[Settings, list[Mistake]]:
         """The settings with parameters put in. One that is only a null parameter counts as left out."""
         fields = settings_of(self.component.Settings)

@@ -6,7 +6,7 @@ from typing import Any
 
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.builder import JobBuilder
-from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place
+from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place, Refused
 from jobflow.model.document import Document, Pointer, read_text
 from jobflow.model.interface import Interface
 from jobflow.model.job import Job
@@ -29,18 +29,22 @@ class Loader:
 
     def load(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
         """The job, if it and its children pass the check. `parameters` can settle children's names."""
-        try:
-            job = self.read(path, parameters)
-        except JobflowError as error:
-            if type(error) is not JobflowError:
-                raise
-            place = Place(self.project.name_of(path))
-            raise InvalidJob([Diagnostic(place, "unreadable", error.message, error.hint)]) from None
+        job = self.inspect(path, parameters)
         if job not in self._passed:
             if errors := [each for each in job.problems() if each.severity == "error"]:
                 raise InvalidJob(errors)
             self._passed.add(job)
         return job
+
+    def inspect(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
+        """Like `read`, but a file that cannot be read is reported as a diagnostic, by InvalidJob."""
+        try:
+            return self.read(path, parameters)
+        except Refused:
+            raise
+        except JobflowError as error:
+            place = Place(self.project.name_of(path))
+            raise InvalidJob([Diagnostic(place, "unreadable", error.message, error.hint)]) from None
 
     def read(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
         """The job with its diagnostics, whatever they are. A file that has changed is read again."""

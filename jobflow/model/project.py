@@ -1,11 +1,11 @@
 """A project: the folder that relative paths start from, and its jobflow.toml."""
 
+import importlib
 import os
 import re
-import sys
 from datetime import UTC, tzinfo
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 from pydantic import Field
 
@@ -25,7 +25,9 @@ class Profile(Settings):
 
 class Config(Profile):
     time_zone: str = Field("UTC", description="The zone of dates that name none, such as Europe/Prague.")
-    retention: Duration | None = Field(None, description='Prune runs that are older than this, such as "90d".')
+    retention: Duration | None = Field(
+        None, description='Prune runs that are older than this, such as "90d".'
+    )
     profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")
 
 
@@ -47,6 +49,7 @@ class Project:
         self.profile = profile
         self.home = Path(os.environ.get("JOBFLOW_HOME") or root / ".jobflow").absolute()
         self._text = ""
+        self._has_exposed_modules = False
         # With no file there is nothing to validate, and building the validator takes milliseconds.
         self.config = self._read_config() if (root / CONFIG_NAME).is_file() else Config.model_construct()
         try:
@@ -74,7 +77,7 @@ class Project:
             raw = tomllib.loads(self._text)
         except (tomllib.TOMLDecodeError, JobflowError, RecursionError) as error:
             at = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
-            place = Place(CONFIG_NAME, *(map(int, at.groups()) if at else ()))  # type: ignore[arg-type]
+            place = Place(CONFIG_NAME, *(map(int, at.groups()) if at else ()))
             message = f"This is not valid TOML: {str(error).replace(at[0], '') if at else error}"
             raise InvalidJob([Diagnostic(place, "bad-toml", message)]) from None
         config, mistakes = validate(Config, raw)
@@ -111,8 +114,21 @@ class Project:
         """A name that stays unique if several projects share one JOBFLOW_HOME."""
         return name if self.home.is_relative_to(self.root) else str(self.root / name)
 
-    def expose_modules(self) -> None:
-        """Make the Python modules of the root and of lib/ importable, after installed ones."""
-        for folder in (self.root, self.root / "lib"):
-            if str(folder) not in sys.path:
-                sys.path.append(str(folder))
+    @property
+    def module_folders(self) -> tuple[Path, Path]:
+        return self.root, self.root / "lib"
+
+    def import_module(self, name: str) -> ModuleType:
+        """Import an installed module, or else one of the root or of lib/."""
+        if not self._has_exposed_modules:
+            from jobflow.model.modules import expose
+
+            expose(self.module_folders)
+            self._has_exposed_modules = True
+        return importlib.import_module(name)
+
+
+def locate_job(path: Path, profile: str | None = None) -> tuple[Project, Path]:
+    """The project of a job that the user names, and the job's path as that project spells it."""
+    path = path.absolute().parent.resolve() / path.name
+    return Project.around(path.parent, profile), path

@@ -28,7 +28,7 @@ class Registry:
     def _targets(self) -> dict[str, set[str]]:
         """Each type's `module:Class`. Project files are read as text, since importing one runs it."""
         targets = {name: set(values) for name, values in _installed().items()}
-        for folder in (self._project.root, self._project.root / "lib"):
+        for folder in self._project.module_folders:
             for path in folder.glob("*.py"):
                 source = path.read_text(errors="replace") if path.is_file() else ""
                 for name in _component_classes(source):
@@ -46,10 +46,9 @@ class Registry:
         if len(targets) > 1:
             raise JobflowError(f'The type "{name}" is defined twice: {" and ".join(targets)}.', "Rename one.")
         module, _, attribute = targets[0].partition(":")
-        if targets[0] not in _installed().get(name, ()):
-            self._project.expose_modules()
+        is_installed = targets[0] in _installed().get(name, ())
         try:
-            found = getattr(importlib.import_module(module), attribute)
+            found = getattr((importlib if is_installed else self._project).import_module(module), attribute)
         except Exception as error:
             raise JobflowError(f"{targets[0]} cannot be loaded: {type(error).__name__}: {error}") from error
         if not (isinstance(found, type) and issubclass(found, Declaration)):

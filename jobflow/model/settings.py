@@ -141,7 +141,7 @@ def _keys_at(model: type[Settings], pointer: Pointer) -> list[str]:
     for part in pointer:
         if field := settings_of(model).get(str(part)):
             parts = _annotation_parts(field.info.annotation)
-            model = next((each for each in parts if isinstance(each, type(Settings))), model)  # type: ignore[assignment]
+            model = next((each for each in parts if isinstance(each, type(Settings))), model)
     return list(settings_of(model))
 
 

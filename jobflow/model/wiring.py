@@ -34,7 +34,9 @@ def connect(job: Job, specs: dict[Pointer, EdgeSpec]) -> set[str]:
             edge.declared = records.get(spec.record, UNKNOWN)
             if spec.record not in records:
                 hint = did_you_mean(spec.record, records) or 'Declare it under "records".'
-                job.report((*pointer, "record"), "unknown-record", f'There is no record "{spec.record}".', hint)
+                job.report(
+                    (*pointer, "record"), "unknown-record", f'There is no record "{spec.record}".', hint
+                )
         job.edges.append(edge)
         edge.source.outgoing.setdefault(edge.output, []).append(edge)
         edge.target.incoming.setdefault(edge.input, []).append(edge)
@@ -48,9 +50,13 @@ def _end(job: Job, pointer: Pointer, text: str) -> tuple[Node, str] | None:
     id, _, port = text.partition(":")
     node = job.nodes.get(id)
     if node is None:
-        job.report(pointer, "unknown-component", f'There is no component "{id}".', did_you_mean(id, job.nodes))
+        job.report(
+            pointer, "unknown-component", f'There is no component "{id}".', did_you_mean(id, job.nodes)
+        )
         return None
-    side, ports = ("output", node.component.outputs) if pointer[-1] == "from" else ("input", node.component.inputs)
+    side, ports = (
+        ("output", node.component.outputs) if pointer[-1] == "from" else ("input", node.component.inputs)
+    )
     name = ports.resolve(port or "0")
     if name is None:
         message = f'"{id}" ({node.type}) has no {side} port' + (f' "{port}".' if port else ".")

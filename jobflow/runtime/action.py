@@ -16,36 +16,53 @@ from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
 from jobflow.runtime.failures import StepFailed
 from jobflow.runtime.overrides import overridable
+from jobflow.runtime.services import Services
 from jobflow.runtime.step import Step
 
 if TYPE_CHECKING:
     from jobflow.runtime.run import RunRequest
 
-COMMON_RESULT = Record.of(status="string", startTime="date", endTime="date", duration="long", errorMessage="string")
+COMMON_RESULT = Record.of(
+    status="string", startTime="date", endTime="date", duration="long", errorMessage="string"
+)
 
 # One result, or one for each token to send on. A StepFailed among them goes the way of a failure.
+# Two keys are special: "withheld" maps fields too large to keep to the reason, and "shown" holds
+# values that mappings see in place of those by which the result is routed.
 Results = Row | Iterable[Row | StepFailed]
 
 
 class Retry(Settings):
     attempts: int = Field(3, ge=1, description="How many times to try, the first included.")
-    delay: Duration = Field("1s", validate_default=True, description="The pause before the second attempt.")  # type: ignore[assignment]
+    delay: Duration = Field("1s", validate_default=True, description="The pause before the second attempt.")
     backoff: float = Field(2, ge=1, description="Each pause is this many times the one before, up to a day.")
 
 
 class ActionSettings(Settings):
-    input_mapping: Ctl = Field("", description="Sets settings for each token: reads `$in.0`, writes `$out.0`.")
-    output_mapping: Ctl = Field("", description="Fills `$out.0` from `$in.0` and `$in.result` after a success.")
-    error_mapping: Ctl = Field("", description="Fills `$out.1` from `$in.0` and `$in.result` after a failure.")
-    redirect_error_output: bool = Field(False, description="Send failures to `out`, through the output mapping.")
+    input_mapping: Ctl = Field(
+        "", description="Sets settings for each token: reads `$in.0`, writes `$out.0`."
+    )
+    output_mapping: Ctl = Field(
+        "", description="Fills `$out.0` from `$in.0` and `$in.result` after a success."
+    )
+    error_mapping: Ctl = Field(
+        "", description="Fills `$out.1` from `$in.0` and `$in.result` after a failure."
+    )
+    redirect_error_output: bool = Field(
+        False, description="Send failures to `out`, through the output mapping."
+    )
     stop_on_fail: bool = Field(True, description="After a failure, send later tokens to `error` untried.")
     on_error: Literal["fail", "warn"] = Field(
         "fail", description='With "warn", a failure becomes a warning and the token goes on to `out`.'
     )
     executors_number: int = Field(1, ge=1, le=1000, description="How many tokens to work on at once.")
-    timeout: Duration | None = Field(None, description="The longest that one attempt may take; 0 is no limit.")
+    timeout: Duration | None = Field(
+        None, description="The longest that one attempt may take; 0 is no limit."
+    )
     retry: Retry | None = Field(None, description="Try again after a failure.")
-    repeatable: bool | None = Field(None, description="Whether a resume may repeat a step that a crash cut off.")
+    repeatable: bool | None = Field(
+        None, description="Whether a resume may repeat a step that a crash cut off."
+    )
 
 
 class Action(Component):
@@ -56,7 +73,9 @@ class Action(Component):
 
     Settings: ClassVar[type[ActionSettings]] = ActionSettings
     inputs = Ports(Port("in", "One step for each token. With no edge, one step in all."))
-    outputs = Ports(Port("out", "Successes."), Port("error", "Failures. With no edge, a failure fails the job."))
+    outputs = Ports(
+        Port("out", "Successes."), Port("error", "Failures. With no edge, a failure fails the job.")
+    )
     sure_output = "out"
     # The result's fields beside the common ones. `check` may replace it on the instance.
     result: Record = Record()
@@ -66,6 +85,8 @@ class Action(Component):
     reads_token: ClassVar[bool] = False
     # Set if the work moves or deletes files.
     is_destructive: ClassVar[bool] = False
+    # Set if `execute` honours `timeout` itself.
+    keeps_own_time: ClassVar[bool] = False
 
     input_mapping: Code | None = None
     # By port.
@@ -79,7 +100,7 @@ class Action(Component):
         """Named records that the other mappings read, as `$in.2` and up."""
         return []
 
-    def detail(self, name: str, result: Row) -> Row:
+    def detail(self, step: Services, name: str, result: Row) -> Row:
         """One of those records. By default the result holds it under its name."""
         return result.get(name) or {}
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from jobflow import ctl
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.journal import status
@@ -25,6 +26,10 @@ MAX_RETRY_DELAY_SECONDS = 86_400
 _MILLISECOND = timedelta(milliseconds=1)
 
 
+class _Enough(Exception):
+    """The job wants no more reports on something that is still running."""
+
+
 class ActionRunner:
     """One action in one run."""
 
@@ -42,12 +47,19 @@ class ActionRunner:
         self._stopped_by: Lineage | None = None
         self._errors: dict[int, Exception] = {}
 
-    async def handle(self, token: Token) -> None:
+    async def handle(self, token: Token, carried: Any = None) -> Outcome | None:
+        """None if no step was done, or if the mapping of a RUNNING result returned STOP."""
         if self._stopped_by:
             await self._skip(token, self._stopped_by)
         elif step := self.prepare(token):
+            step.carried = carried
             if outcome := await self._context.perform(step, self.attempts):
-                await self.route(outcome)
+                try:
+                    await self.route(outcome)
+                except _Enough:
+                    return None
+                return outcome
+        return None
 
     def prepare(self, token: Token) -> Step[Any] | None:
         """The token's step, or None if the input mapping skips it."""
@@ -70,7 +82,9 @@ class ActionRunner:
         step.is_repeatable, step.is_destructive = action.is_repeatable(settings), action.is_destructive
         if changes:
             # By the values in force, so that a setting that the mapping replaces may change freely.
-            step.fingerprint = digest(definition_of(context.run, context.node, settings) + step.input.encode())
+            step.fingerprint = digest(
+                definition_of(context.run, context.node, settings) + step.input.encode()
+            )
         if (more := action.depends_on(step)) is not None:
             step.fingerprint = digest(step.fingerprint + hash_of(context.run, more))
         if context.run.replay:
@@ -86,7 +100,9 @@ class ActionRunner:
             if not (failed and retry) or (step.is_cancelled and not step.has_timed_out):
                 break
             pause = format_duration(timedelta(seconds=delay))
-            step.log(f"{failed['errorMessage']} Attempt {attempt} of {retry.attempts} follows in {pause}.", "warn")
+            step.log(
+                f"{failed['errorMessage']} Attempt {attempt} of {retry.attempts} follows in {pause}.", "warn"
+            )
             if step.straggler:
                 await asyncio.shield(step.straggler.future())
                 await step.roll_back()
@@ -102,8 +118,11 @@ class ActionRunner:
         try:
             for name, attribute in self._required.items():
                 if getattr(step.settings, attribute) is None:
-                    raise JobflowError(f'The setting "{name}" has no value.', "The input mapping left it null.")
-            given = await (self._within_time(step) if step.settings.timeout else self._action.execute(step))
+                    raise JobflowError(
+                        f'The setting "{name}" has no value.', "The input mapping left it null."
+                    )
+            is_timed = step.settings.timeout and not self._action.keeps_own_time
+            given = await (self._within_time(step) if is_timed else self._action.execute(step))
             results = self._rows(step, [given] if isinstance(given, dict) else given, started)
             await step.commit(results)
         except Exception as error:
@@ -137,7 +156,9 @@ class ActionRunner:
                 return results
         finally:
             timer.cancel()
-        raise StepFailed(f"It did not finish within its timeout of {format_duration(limit)}.", status=status.TIMEOUT)
+        raise StepFailed(
+            f"It did not finish within its timeout of {format_duration(limit)}.", status=status.TIMEOUT
+        )
 
     def _rows(self, step: Step[Any], given: Any, started: datetime) -> list[Row]:
         ended = datetime.now(UTC)
@@ -191,16 +212,41 @@ class ActionRunner:
     async def _send(self, port: str, token: Token, given: Row) -> None:
         action, output = self._action, self._outputs[port]
         result = action.result.defaults | given
+        if "shown" in given:
+            result |= given["shown"]
+        if "withheld" in given:
+            self._refuse_withheld(port, given["withheld"])
         if result["errorMessage"] is None and isinstance(earlier := token.row.get("errorMessage"), str):
             result["errorMessage"] = earlier
         if mapping := self._mappings.get(port):
             number = int(port == "error")
             row = mapping.program.outputs[number].defaults.copy()
             details = [
-                slot.record.defaults | action.detail(slot.name or "", given) if index in mapping.program.read else {}
+                slot.record.defaults | action.detail(self._context, slot.name or "", given)
+                if index in mapping.program.read
+                else {}
                 for index, slot in enumerate(action.detail_slots, 2)
             ]
-            if mapping.transform(token, (token.row, result, *details), (row, row)):
+            returned = mapping.call("transform", token, (token.row, result, *details), (row, row))
+            if returned is None or returned <= ctl.STOP:
+                raise _Enough if result["status"] == status.RUNNING else mapping.stopped(returned)
+            if returned != ctl.SKIP:
                 await output.send(row, token)
         elif output:
             await output.send(token.row | {name: result[name] for name in action.result.fields}, token)
+
+    def _refuse_withheld(self, port: str, reasons: dict[str, str]) -> None:
+        """A result field that was too large to keep is null, which no mapping may mistake for its value."""
+        if mapping := self._mappings.get(port):
+            read = mapping.program.read.get(1, set())
+        else:
+            nodes = {edge.target for edge in self._context.node.downstream(port)}
+            read = {
+                name
+                for node in nodes
+                for code in node.codes
+                for names in code.program.read.values()
+                for name in names
+            }
+        for name in read & reasons.keys():
+            raise JobflowError(f'A mapping reads "{name}", but {reasons[name]}')

@@ -43,7 +43,7 @@ class Children:
         child = self._child(step.component, request, step.child_id)
         child.open(step.number)
         step.child_id = child.id
-        self._run.recorder.step_called(step.number, child.id)
+        self._run.recorder.step_called(step.number or 0, child.id)
         step.result["runId"] = child.id
         return child
 
@@ -91,9 +91,13 @@ class Children:
         """How a child of this run stands now."""
         session = self._run.session
         self._run.recorder.commit()
-        rows = session.journal.read("SELECT root_id FROM runs WHERE id = ? AND parent_id = ?", run_id, self._run.id)
+        rows = session.journal.read(
+            "SELECT root_id FROM runs WHERE id = ? AND parent_id = ?", run_id, self._run.id
+        )
         if not rows:
-            raise JobflowError(f"Run {run_id} is not a child of this run.", "Map runId from the step that started it.")
+            raise JobflowError(
+                f"Run {run_id} is not a child of this run.", "Map runId from the step that started it."
+            )
         # Asked first: a run that ends in between would otherwise look dead.
         is_alive = rows[0]["root_id"] is not None or session.journal.is_alive(run_id)
         row = session.recall.run(run_id)
@@ -112,7 +116,11 @@ class Children:
 
     def in_group(self, group: str) -> list[int]:
         """The children of an execution group that are still running."""
-        daemons = [id for id, own in self._daemons.items() if own == group and self.result(id).status == status.RUNNING]
+        daemons = [
+            id
+            for id, own in self._daemons.items()
+            if own == group and self.result(id).status == status.RUNNING
+        ]
         active = self._run.session.active.values()
         return [run.id for run in active if run.parent is self._run and run.request.group == group] + daemons
 
@@ -140,7 +148,9 @@ class Children:
             if run_id in self._running:
                 self._handled.add(run_id)
 
-    async def rehearse(self, component: str, request: "RunRequest", run_id: int, plan: "Plan") -> RunResult | None:
+    async def rehearse(
+        self, component: str, request: "RunRequest", run_id: int, plan: "Plan"
+    ) -> RunResult | None:
         """Replay a recorded child without acting. None if there is nothing of it to continue."""
         child = self._child(component, request, run_id, plan)
         if not child.is_continued:

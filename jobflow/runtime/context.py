@@ -92,7 +92,7 @@ class Context(Services, Generic[SettingsT]):
         """Call a blocking function in a thread."""
         return await self.run.session.threads.call(partial(function, *arguments))
 
-    async def for_each_token(self, handle: Callable[[Token], Awaitable[None]], at_once: int = 1) -> None:
+    async def for_each_token(self, handle: Callable[[Token], Awaitable[object]], at_once: int = 1) -> None:
         """Handle each token of the first input, or one empty token if no edge comes in."""
         port = self.input
         if port is None:
@@ -103,8 +103,27 @@ class Context(Services, Generic[SettingsT]):
         else:
             await self.concurrently(port.token, handle, at_once)
 
+    async def for_each_input(self, read: Callable[[Input], Awaitable[None]]) -> None:
+        """Read all inputs at once."""
+        ports = iter(self.inputs.values())
+
+        async def take() -> Input | None:
+            return next(ports, None)
+
+        await self.concurrently(take, read, len(self.inputs))
+
+    def holding(self) -> Input:
+        """A queue for tokens that must wait: `put` them all, then read them. Many go to disk."""
+        return Input(
+            self.input.record if self.input else _NOWHERE,
+            self.flow.turns,
+            0,
+            self.project.home,
+            may_spill=True,
+        )
+
     async def concurrently(
-        self, take: Callable[[], Awaitable[T | None]], handle: Callable[[T], Awaitable[None]], at_once: int
+        self, take: Callable[[], Awaitable[T | None]], handle: Callable[[T], Awaitable[object]], at_once: int
     ) -> None:
         """Handle what `take` gives until that is None, up to `at_once` at a time."""
         turns = self.flow.turns
@@ -128,12 +147,14 @@ class Context(Services, Generic[SettingsT]):
         turns.spawn(self.attributing(work()))
         await turns.park(all_done)
 
-    def new_step(self, token: Token, input: Row | None = None) -> Step[SettingsT]:
-        """A step for a token, to pass to `perform`. It is redone if the settings or `input` change."""
-        step = Step(self.run, self.frame, token, self.settings, self.flow.phase_step and self.flow.phase_step.effects)
+    def new_step(self, token: Token, input: Row | None = None, *, compared: bool = True) -> Step[SettingsT]:
+        """A step to pass to `perform`. If `compared`, a resume redoes it when the settings or `input` differ."""
+        phase = self.flow.phase_step
+        step = Step(self.run, self.frame, token, self.settings, phase.effects if phase else None)
         step.require_secrets(input)
         step.input = self.run.session.codec.encode(input or {})
-        step.fingerprint = digest(self.definition + step.input.encode())
+        if compared:
+            step.fingerprint = digest(self.definition + step.input.encode())
         return step
 
     @cached_property
@@ -160,15 +181,11 @@ class Context(Services, Generic[SettingsT]):
 
     def last_reader_after(self, port: str) -> str | None:
         """Of the components that an output leads to, the last one that took a token."""
-        pending = [edge for edge in self.node.outgoing.get(port, ())]  # noqa: C416
-        seen: dict[tuple[str, str], int] = {}
-        while pending:
-            edge = pending.pop()
-            key = edge.target.id, edge.input
-            if key not in seen and edge.target is not self.node:
-                seen[key] = self.flow.inputs[key].last_read_at
-                pending += [later for edges in edge.target.outgoing.values() for later in edges]
-        return max(seen, key=seen.__getitem__)[0] if seen else None
+        edges = [edge for edge in self.node.downstream(port) if edge.target is not self.node]
+        last = max(
+            edges, key=lambda edge: self.flow.inputs[edge.target.id, edge.input].last_read_at, default=None
+        )
+        return last.target.id if last else None
 
     async def attributing(self, work: Coroutine[Any, Any, None]) -> None:
         """Do work of this component, and name the component in any error."""

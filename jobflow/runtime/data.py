@@ -26,7 +26,9 @@ class Stream(Generic[SettingsT]):
         self.context = context
         self.settings = context.settings
         self._loop = asyncio.get_running_loop()
-        self._requests: asyncio.Queue[tuple[Callable[[], Awaitable[Any]], Future[Any]] | None] = asyncio.Queue()
+        self._requests: asyncio.Queue[tuple[Callable[[], Awaitable[Any]], Future[Any]] | None] = (
+            asyncio.Queue()
+        )
         self._waiting: set[Future[Any]] = set()
         self._is_stopped = False
 

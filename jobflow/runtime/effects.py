@@ -60,7 +60,9 @@ class Effects:
 
     def roll_back(self) -> None:
         # The failure that led here is the one to report.
-        for undo in [each.discard for each in self._staged] + [each.rollback for each in self._transactions.values()]:
+        for undo in [each.discard for each in self._staged] + [
+            each.rollback for each in self._transactions.values()
+        ]:
             with suppress(Exception):
                 undo()
         self._staged.clear()

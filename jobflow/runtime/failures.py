@@ -94,5 +94,7 @@ def describe(error: BaseException) -> Failure:
     if isinstance(error, JobflowError):
         return Failure((), error.message, error.hint, trace)
     if isinstance(error, OSError) and error.strerror:
-        return Failure((), f"{error.strerror}: {error.filename}" if error.filename else error.strerror, None, trace)
+        return Failure(
+            (), f"{error.strerror}: {error.filename}" if error.filename else error.strerror, None, trace
+        )
     return Failure((), f"{type(error).__name__}: {error}", None, trace)

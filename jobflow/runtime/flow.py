@@ -35,12 +35,16 @@ class Flow:
         self.turns = Turns(is_ordered=not self._is_graph)
         home = run.session.project.home
         self.inputs = {
-            (node.id, port): Input(node.inputs[port], self.turns, len(edges), home, may_spill=len(node.incoming) > 1)
+            (node.id, port): Input(
+                node.inputs[port], self.turns, len(edges), home, may_spill=len(node.incoming) > 1
+            )
             for node in run.job.nodes.values()
             for port, edges in node.incoming.items()
         }
         tracer = None if self._is_graph or run.plan else run.recorder
-        self.routes = {edge: Route(edge, self.inputs[edge.target.id, edge.input], tracer) for edge in run.job.edges}
+        self.routes = {
+            edge: Route(edge, self.inputs[edge.target.id, edge.input], tracer) for edge in run.job.edges
+        }
         # The sequence of the last step of the phases before this one.
         self.epoch = 0
         self.phase_step: Step[Any] | None = None
@@ -51,11 +55,16 @@ class Flow:
         self._phase_steps: dict[int, int] = {}
 
     def tracking(self) -> Row:
-        return {"phases": self._phases, "edges": {edge.name: route.count for edge, route in self.routes.items()}}
+        return {
+            "phases": self._phases,
+            "edges": {edge.name: route.count for edge, route in self.routes.items()},
+        }
 
     def blame(self, token: Token | None) -> None:
         """Mark the failures that a job is about to end for, so that a resume runs them again."""
-        failures = self.failures_in_phase if token is None else token.lineage.failures or self.failures_in_dictionary
+        failures = (
+            self.failures_in_phase if token is None else token.lineage.failures or self.failures_in_dictionary
+        )
         self.owner.recorder.redo(failures, status.REDO_FAILED)
 
     async def run(self) -> None:
@@ -125,7 +134,9 @@ class Flow:
     async def _run_graph_phase(self, number: int, nodes: list[Node]) -> None:
         run = self.owner
         name = phase_name(number)
-        step = Step(run, Frame(run.job.name, name), Token(digest(b""), {}, Lineage(), b""), Settings.model_construct())
+        step = Step(
+            run, Frame(run.job.name, name), Token(digest(b""), {}, Lineage(), b""), Settings.model_construct()
+        )
         self.phase_step = step
         contexts = [self._context(node) for node in nodes]
         edges = [edge for node in nodes for group in node.outgoing.values() for edge in group]
@@ -133,7 +144,9 @@ class Flow:
         definitions = {context.component: context.definition for context in contexts}
         step.fingerprint = hash_of(run, [definitions, digest(repr(shape).encode()), run.dictionary])
         step.is_repeatable = all(
-            cast(Component, each.node.component).is_repeatable(each.settings) for each in contexts if each.node.enabled
+            cast(Component, each.node.component).is_repeatable(each.settings)
+            for each in contexts
+            if each.node.enabled
         )
 
         async def work(step: Step[Any]) -> list[Row]:
@@ -142,7 +155,9 @@ class Flow:
                     self.routes[edge].sink = Recording(run, step.number or 0, edge.name)
             await self.turns.run_all([*self._feeders(nodes), *map(self._run_node, contexts)])
             step.is_destructive = run.is_destructive
-            results = [{"dictionary": run.dictionary, "counts": {e.name: self.routes[e].count for e in edges}}]
+            results = [
+                {"dictionary": run.dictionary, "counts": {e.name: self.routes[e].count for e in edges}}
+            ]
             await step.commit(results)
             return results
 
@@ -155,7 +170,9 @@ class Flow:
     def _restore(self, result: Row, nodes: list[Node], edges: list[Edge]) -> None:
         """Take from a reused phase what running it would have left."""
         dictionary = self.owner.dictionary
-        dictionary |= {name: value for name, value in result.get("dictionary", {}).items() if name in dictionary}
+        dictionary |= {
+            name: value for name, value in result.get("dictionary", {}).items() if name in dictionary
+        }
         for edge in edges:
             self.routes[edge].count = result.get("counts", {}).get(edge.name, 0)
         for node in nodes:
@@ -166,7 +183,9 @@ class Flow:
         async def feed(edge: Edge) -> None:
             port = self.inputs[edge.target.id, edge.input]
             port.is_unbounded = False
-            for batch in recorded_batches(self.owner, self._phase_steps[edge.source.phase], edge.name, port.record):
+            for batch in recorded_batches(
+                self.owner, self._phase_steps[edge.source.phase], edge.name, port.record
+            ):
                 if waiter := port.put(batch):
                     await waiter
             port.close()

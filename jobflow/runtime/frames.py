@@ -57,14 +57,20 @@ def to_rows(frame: pl.DataFrame, record: Record) -> list[Row]:
     return rows
 
 
-def adapt_frame(frame: pl.DataFrame, source: Record, target: Record, adapt: Callable[[Row], Row]) -> pl.DataFrame:
+def adapt_frame(
+    frame: pl.DataFrame, source: Record, target: Record, adapt: Callable[[Row], Row]
+) -> pl.DataFrame:
     """Copy by name. Columns that only change place or widen exactly stay columns."""
     columns = []
     for field in target:
         given = source.fields.get(field.name)
         if given is None and not is_opaque(field.type):
-            columns.append(pl.repeat(field.default, frame.height, dtype=dtype_of(field.type)).alias(field.name))
-        elif given and _fits(given.type, field.type) and (field.nullable or not frame[field.name].has_nulls()):
+            columns.append(
+                pl.repeat(field.default, frame.height, dtype=dtype_of(field.type)).alias(field.name)
+            )
+        elif (
+            given and _fits(given.type, field.type) and (field.nullable or not frame[field.name].has_nulls())
+        ):
             columns.append(pl.col(field.name).cast(dtype_of(field.type)))
         else:
             return to_frame([adapt(row) for row in to_rows(frame, source)], target)

@@ -16,7 +16,7 @@ from jobflow.masking import Masker, map_strings
 from jobflow.model import templates
 from jobflow.model.diagnostics import Refused
 from jobflow.model.loader import Loader
-from jobflow.model.project import Project
+from jobflow.model.project import Project, locate_job
 from jobflow.runtime import binding
 from jobflow.runtime.failures import Failure, Frame
 from jobflow.runtime.interrupts import aborting_on_signals
@@ -46,14 +46,15 @@ def run_job(
     options: Options = Options(),  # noqa: B008
 ) -> RunResult:
     """Check a job and run it. Raises Refused if nothing ran."""
-    path = path.absolute()
-    path = path.parent.resolve() / path.name
-    loader = Loader(Project.around(path.parent, profile))
+    project, path = locate_job(path, profile)
+    loader = Loader(project)
     request = RunRequest(loader.load(path, parameters), parameters, dictionary, started_by=options.started_by)
     return run_request(loader, request, options)
 
 
-def run_request(loader: Loader, request: RunRequest, options: Options, masker: Masker | None = None, depth: int = 0) -> RunResult:
+def run_request(
+    loader: Loader, request: RunRequest, options: Options, masker: Masker | None = None, depth: int = 0
+) -> RunResult:
     with Session(loader, options.observer, masker) as session:
         run = Run(session, request)
         binding.require_secrets(session, request.job, request.parameters)
@@ -85,7 +86,9 @@ def see_through(run: Run, options: Options) -> RunResult:
             session.journal.flush(sync=True)
         finally:
             run.lock.release()
-    return result._replace(dictionary={k: map_strings(v, session.masker.mask) for k, v in result.dictionary.items()})
+    return result._replace(
+        dictionary={k: map_strings(v, session.masker.mask) for k, v in result.dictionary.items()}
+    )
 
 
 async def _execute(run: Run, options: Options) -> RunResult:
@@ -161,11 +164,15 @@ def continue_detached(
         lock = Lock(session.journal.lock_path(run_id), descriptor)
         try:
             job = loader.load(loader.project.resolve(stored["job"]), given[0])
-            run = Run(session, RunRequest(job, *given, stored["label"], stored["execution_group"]), stored=stored)
+            run = Run(
+                session, RunRequest(job, *given, stored["label"], stored["execution_group"]), stored=stored
+            )
             run.open()
         except JobflowError as error:
             failure = Failure((Frame(stored["job"]),), error.message, error.hint).masked(masker.mask)
-            Recorder(session.journal, session.codec, run_id, 1).ended(status.ERROR, {}, [], failure.to_json(), {})
+            Recorder(session.journal, session.codec, run_id, 1).ended(
+                status.ERROR, {}, [], failure.to_json(), {}
+            )
             return
         run.lock = lock
         see_through(run, Options(handles_signals=True))

@@ -29,7 +29,10 @@ _SCALARS = {
 
 def _ctl_type(annotation: Any) -> Type | None:
     """Of a union, the first member counts."""
-    origin, arguments = get_origin(annotation), [each for each in get_args(annotation) if each is not NoneType]
+    origin, arguments = (
+        get_origin(annotation),
+        [each for each in get_args(annotation) if each is not NoneType],
+    )
     if origin in (Annotated, Union, UnionType):
         return _ctl_type(arguments[0])
     if origin is Literal:
@@ -43,7 +46,9 @@ def _ctl_type(annotation: Any) -> Type | None:
 @cache
 def overridable(model: type[Settings]) -> Record:
     """Every setting that CTL has a type for, other than CTL itself. A duration is in milliseconds."""
-    found = ((name, each) for name, each in settings_of(model).items() if name not in _FIXED and each.role != "ctl")
+    found = (
+        (name, each) for name, each in settings_of(model).items() if name not in _FIXED and each.role != "ctl"
+    )
     typed = ((name, _ctl_type(each.info.annotation)) for name, each in found)
     return Record(Field(name, ctl_type) for name, ctl_type in typed if ctl_type)
 
@@ -51,7 +56,9 @@ def overridable(model: type[Settings]) -> Record:
 def as_row(settings: Settings) -> Row:
     fields = settings_of(type(settings))
     values = {name: getattr(settings, fields[name].attribute) for name in overridable(type(settings)).fields}
-    return {name: milliseconds(value) if isinstance(value, timedelta) else value for name, value in values.items()}
+    return {
+        name: milliseconds(value) if isinstance(value, timedelta) else value for name, value in values.items()
+    }
 
 
 def overridden(settings: SettingsT, changes: Row) -> SettingsT:

@@ -213,6 +213,7 @@ class Output:
         # Set where batches must become tokens: gives their common parent.
         self._origin = origin
         self._sent = 0
+        self._is_closed = False
 
     def __bool__(self) -> bool:
         return bool(self.routes)
@@ -260,5 +261,7 @@ class Output:
         await (self.send(item.row, item) if isinstance(item, Token) else self.send_batch(item))
 
     def close(self) -> None:
-        for route in self.routes:
+        """Nothing more will be sent. The runtime calls this when the component ends."""
+        for route in () if self._is_closed else self.routes:
             route.sink.close()
+        self._is_closed = True

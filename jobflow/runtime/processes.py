@@ -74,7 +74,10 @@ class Processes:
             sys.executable,
             [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py"))],
             self._inherited,
-            file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in ((reading, 0), (self._nothing, 1), (self._nothing, 2))],
+            file_actions=[
+                (os.POSIX_SPAWN_DUP2, *pair)
+                for pair in ((reading, 0), (self._nothing, 1), (self._nothing, 2))
+            ],
             setsid=True,
         )
         os.close(reading)
@@ -100,14 +103,21 @@ class Processes:
         # The shell reports itself, holding the pipe open meanwhile, so no crash can fall in between.
         prologue = f"echo +$$ >&3; exec 3>&-; cd {shlex.quote(str(folder))} || exit 126; "
         pipes = _Pipe(stdout), _Pipe(stderr)
-        sources = (self._nothing if stdin is None else stdin, pipes[0].writing, pipes[1].writing, self._to_watchdog)
+        sources = (
+            self._nothing if stdin is None else stdin,
+            pipes[0].writing,
+            pipes[1].writing,
+            self._to_watchdog,
+        )
         try:
             try:
                 pid = os.posix_spawn(
                     "/bin/sh",
                     ["sh", "-c", prologue + script],
                     {**self._inherited, **variables},
-                    file_actions=[(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(sources)],
+                    file_actions=[
+                        (os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(sources)
+                    ],
                     setsid=True,
                     setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
                 )

@@ -101,6 +101,13 @@ class RunningProgram:
             raise self.stopped(code)
         return bool(code != ctl.SKIP)
 
+    def test(self, token: Token, inputs: Sequence[Row]) -> bool:
+        """Evaluate a boolean expression."""
+        verdict: bool | None = self.call("evaluate", token, inputs)
+        if verdict is None:
+            raise JobflowError(f"{self.code.setting} is null, which is neither true nor false.")
+        return verdict
+
     def stopped(self, code: int | None) -> JobflowError:
         with self.locating_errors():
             message = self.instance.message()

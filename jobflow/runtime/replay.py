@@ -90,12 +90,15 @@ class Replay:
         nodes = [node for phase in self._run.job.phases.values() for node in phase]
         leads_to_failure: set[str] = set()
         for node in reversed(nodes):
-            if node.enabled and node.component.fails_job:
-                leads_to_failure.add(node.id)
-            elif any(target.id in leads_to_failure for target in _targets(node, node.component.sure_output)):
+            following = _targets(node, node.component.sure_output)
+            if (node.enabled and node.component.fails_job) or any(
+                each.id in leads_to_failure for each in following
+            ):
                 leads_to_failure.add(node.id)
         return {
-            node.id for node in nodes if any(target.id in leads_to_failure for target in _targets(node, "error"))
+            node.id
+            for node in nodes
+            if any(target.id in leads_to_failure for target in _targets(node, "error"))
         }
 
     def _judge(self, step: "Step[Any]", recorded: RecordedStep | None, epoch: int) -> Verdict:
@@ -156,7 +159,9 @@ class Replay:
         before = run.children.result(child_id)
         if verdict is Verdict.REUSED and not before.ok:
             definition = run.session.recall.run(child_id)["definition"]
-            is_mended = recorded.status in status.FAILURES and definition != run.session.definition_key(request.job)
+            is_mended = recorded.status in status.FAILURES and definition != run.session.definition_key(
+                request.job
+            )
             if not is_mended or self._resumption.trusts_changed:
                 return verdict
             verdict = Verdict.CHANGED
@@ -167,7 +172,9 @@ class Replay:
             after = await run.children.rehearse(step.component, request, child_id, inside)
         except JobflowError:
             after = None
-        is_same = after is not None and after.ok and after.dictionary == run.children.result(child_id).dictionary
+        is_same = (
+            after is not None and after.ok and after.dictionary == run.children.result(child_id).dictionary
+        )
         if verdict is Verdict.REUSED and inside.is_settled and (is_same or self._resumption.trusts_changed):
             return verdict
         if run.plan:

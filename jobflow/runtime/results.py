@@ -39,7 +39,7 @@ class RunResult(NamedTuple):
 
     @property
     def duration(self) -> timedelta | None:
-        return self.end_time and self.end_time - self.start_time
+        return self.end_time - self.start_time if self.end_time else None
 
     @classmethod
     def from_journal(cls, row: sqlite3.Row, outputs: Row | None, *, is_alive: bool) -> "RunResult":

@@ -65,15 +65,19 @@ def resume(project: Project, request: ResumeRequest, options: Options = Options(
 
 
 class _Resume:
-    def __init__(self, project: Project, request: ResumeRequest, options: Options, cleanup: ExitStack) -> None:
+    def __init__(
+        self, project: Project, request: ResumeRequest, options: Options, cleanup: ExitStack
+    ) -> None:
         self._request = request
         stored = _find(project, request.run_id)
         project = Project(Path(stored["project"] or project.root), project.profile or stored["profile"])
         self._session = session = cleanup.enter_context(Session(Loader(project), options.observer))
         self._lock = Lock.take(session.journal.lock_path(request.run_id))
         if self._lock is None:
-            raise Refused(f"Run {request.run_id} is still alive.", "Wait for it, or end it with `jobflow kill`.")
-        cleanup.callback(lambda: self._lock and self._lock.release())
+            raise Refused(
+                f"Run {request.run_id} is still alive.", "Wait for it, or end it with `jobflow kill`."
+            )
+        cleanup.callback(lambda: self._lock.release() if self._lock else None)
         # Read again: another resume may have finished it just before we got the lock.
         self._stored = _resumable(session.recall.run(request.run_id))
         self._run_request = self._restore_request()
@@ -85,7 +89,7 @@ class _Resume:
         session, stored, given = self._session, self._stored, dict(self._request.parameters)
         path = session.project.resolve(stored["job"])
         # Read once for its declarations, and checked below with the parameters that these let us restore.
-        job = Loader(session.project).read(path) if path.is_file() else session.loader.load(path)
+        job = Loader(session.project).inspect(path)
         if not job.is_readable:
             session.loader.load(path)
         while True:
@@ -102,9 +106,14 @@ class _Resume:
             given[lost[0]] = self._request.ask(lost[0])
         for value in self._request.dictionary.values():
             session.masker.notice(to_text(value))
-        entries = _known(session.codec.decode(stored["inputs"]), job.interface.inputs) | dict(self._request.dictionary)
+        entries = _known(session.codec.decode(stored["inputs"]), job.interface.inputs) | dict(
+            self._request.dictionary
+        )
         for name in (name for name, value in entries.items() if session.masker.lost_in(value)):
-            raise Refused(f'The entry "{name}" held a password, which is never stored.', f"Give it with -d {name}=VALUE.")
+            raise Refused(
+                f'The entry "{name}" held a password, which is never stored.',
+                f"Give it with -d {name}=VALUE.",
+            )
         job = session.loader.load(path, parameters)
         binding.require_secrets(session, job, parameters)
         return RunRequest(job, parameters, entries, stored["label"], stored["execution_group"])
@@ -132,10 +141,14 @@ class _Resume:
         found = [job for job in jobs.values() if id in job.nodes]
         if len(found) > 1:
             where = " and ".join(job.name for job in found)
-            raise Refused(f'There is a component "{id}" in {where}.', f"Name its caller too: --from CALLER/{id}")
+            raise Refused(
+                f'There is a component "{id}" in {where}.', f"Name its caller too: --from CALLER/{id}"
+            )
         if not found:
             known = [each for job in (top, *jobs.values()) for each in job.nodes]
-            raise Refused(f'There is no component "{"/".join([*callers, id])}" in this run.', did_you_mean(id, known))
+            raise Refused(
+                f'There is no component "{"/".join([*callers, id])}" in this run.', did_you_mean(id, known)
+            )
         return found[0]
 
     def _rehearse(self) -> Plan:
@@ -178,7 +191,9 @@ def _find(project: Project, run_id: int) -> sqlite3.Row:
     with Session(Loader(project)) as session:
         try:
             if not Journal.exists(project.home):
-                raise JobflowError(f"There are no runs in {project.root}.", "Run this inside the job's project.")
+                raise JobflowError(
+                    f"There are no runs in {project.root}.", "Run this inside the job's project."
+                )
             return _resumable(session.recall.run(run_id))
         except JobflowError as error:
             raise Refused(error.message, error.hint) from error

@@ -16,6 +16,7 @@ from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.locks import Lock, holder_of
 from jobflow.journal.recorder import Recorder, Rehearsal, create_run
+from jobflow.masking import mask_urls
 from jobflow.model import templates
 from jobflow.model.diagnostics import Refused
 from jobflow.model.job import Job
@@ -88,6 +89,7 @@ class Run:
         self.children = Children(self)
         self.lock: Lock | None = None
         self._held = ExitStack()
+        self._worked_out: dict[object, Any] = {}
         self._flow: Flow | None = None
         self._scope: asyncio.Timeout | None = None
         self._abort_reason: str | None = None
@@ -131,7 +133,9 @@ class Run:
             recorded = session.codec.decode(self._stored["watermarks"])
         else:
             recorded = session.recall.watermarks(self._key, session.project.profile)
-        return {name: interface.read_entry(name, recorded[name]) for name in self._persistent if name in recorded}
+        return {
+            name: interface.read_entry(name, recorded[name]) for name in self._persistent if name in recorded
+        }
 
     def _create(self, parent_step: int | None) -> None:
         session, request, parent = self.session, self.request, self.parent
@@ -167,9 +171,13 @@ class Run:
         self.counter = session.recall.counter(self.id)
         self.replay = Replay(self) if session.resumption else None
         attempt = stored["attempt"] + bool(self.replay)
-        self.recorder = (Rehearsal if self.plan else Recorder)(session.journal, session.codec, self.id, attempt)
+        self.recorder = (Rehearsal if self.plan else Recorder)(
+            session.journal, session.codec, self.id, attempt
+        )
         if not self.plan:
-            self.recorder.reopened(session.definition(self.job), session.project.profile, self._given, self._inputs)
+            self.recorder.reopened(
+                session.definition(self.job), session.project.profile, self._given, self._inputs
+            )
 
     def _built_in(self, name: str) -> Any:
         if name == "RUN_DIR":
@@ -185,7 +193,9 @@ class Run:
             top = top.parent
         return {
             "RUN_ID": self.id,
-            "PARENT_RUN_ID": self.parent.id if self.parent else (self._stored and self._stored["parent_id"]) or self.id,
+            "PARENT_RUN_ID": self.parent.id
+            if self.parent
+            else (self._stored and self._stored["parent_id"]) or self.id,
             "ROOT_RUN_ID": top.id,
             "JOB_FILE": self.job.name,
             "PROJECT_DIR": str(self.session.project.root),
@@ -215,7 +225,9 @@ class Run:
         """A named connection: its "url" and options, with parameters and secrets put in."""
         if name not in self.job.interface.connections:
             raise JobflowError(f'There is no connection "{name}".', 'Declare it under "connections".')
-        filled: dict[str, Any] = templates.fill(self.job.interface.connections[name], self.parameters.__getitem__)
+        filled: dict[str, Any] = templates.fill(
+            self.job.interface.connections[name], self.parameters.__getitem__
+        )
         return filled
 
     def _usable_connections(self) -> dict[str, dict[str, Any]]:
@@ -228,6 +240,25 @@ class Run:
     @cached_property
     def files(self) -> "Files":
         return self.session.files.with_connections(self._usable_connections)
+
+    def once(self, key: object, work_out: Callable[[], T]) -> T:
+        """Something worked out once for this run."""
+        if key not in self._worked_out:
+            self._worked_out[key] = work_out()
+        value: T = self._worked_out[key]
+        return value
+
+    def holds_secret(self, name: str) -> bool:
+        """Whether a parameter is secure, is made from a secret, or is a URL with a password."""
+        parameter, value = self.job.interface.parameters.get(name), self.parameters[name]
+        if parameter is None or not isinstance(value, str | list | dict):
+            return False
+        text = str(value)
+        if parameter.secure or mask_urls(text) != text:
+            return True
+        # A fixed default that happens to contain a weak password's letters is no secret.
+        is_derived = name in self._given or "${" in str(parameter.default)
+        return is_derived and self.session.masker.mask(text) != text
 
     def count(self) -> int:
         self.counter += 1

@@ -36,7 +36,9 @@ Resource = TypeVar("Resource", bound=Closeable)
 
 
 class Session:
-    def __init__(self, loader: Loader, observer: Observer | None = None, masker: Masker | None = None) -> None:
+    def __init__(
+        self, loader: Loader, observer: Observer | None = None, masker: Masker | None = None
+    ) -> None:
         self.loader = loader
         self.project = loader.project
         self.observer = observer or Observer()

@@ -53,6 +53,8 @@ class Step(Services, Generic[SettingsT]):
     child_id: int | None = None
     # Gives the child job that the step runs, if it runs one.
     child: "Callable[[], RunRequest | None] | None" = None
+    # Whatever a component that runs its own ActionRunner passed to `handle`.
+    carried: Any = None
     # A thread that did not stop in time.
     straggler: Work[Any] | None = None
     # Set once its transactions are committed, so that it must not be tried again.
@@ -106,7 +108,9 @@ class Step(Services, Generic[SettingsT]):
         self.check_cancelled()
         self.state.progress[self.number or 0] = done, total
 
-    async def blocking(self, function: Callable[..., T], *arguments: Any, grace: float | None = GRACE_SECONDS) -> T:
+    async def blocking(
+        self, function: Callable[..., T], *arguments: Any, grace: float | None = GRACE_SECONDS
+    ) -> T:
         """Call a blocking function in a thread.
 
         If the step is stopped but the function still succeeds, its result is returned: the work is
@@ -125,6 +129,12 @@ class Step(Services, Generic[SettingsT]):
                     raise
         return work.result()
 
+    async def cleaning_up(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Call a blocking function in a thread, even if the step has been stopped."""
+        work = self.run.session.threads.start(partial(function, *arguments))
+        await outlast({work.future()})
+        work.result()
+
     @property
     def _has_effects(self) -> bool:
         return self._shared is None and bool(self.__dict__.get("effects"))
@@ -138,7 +148,9 @@ class Step(Services, Generic[SettingsT]):
         recorder, number = self.run.recorder, self.number or 0
         if pending := self.effects.commit(lambda: recorder.step_became_unrepeatable(number)):
             notes = {**self.notes, "pending": pending}
-            recorder.step_ended(number, self.run.count(), status.PUBLISHING, self.is_destructive, results, notes)
+            recorder.step_ended(
+                number, self.run.count(), status.PUBLISHING, self.is_destructive, results, notes
+            )
             self.is_committed = True
             for rename in pending:
                 self.files.publish(rename)

@@ -88,7 +88,8 @@ class Batch:
 
     def __init__(self, record: Record, data: "list[Row] | pl.DataFrame") -> None:
         self.record = record
-        self._rows, self._frame = (data, None) if isinstance(data, list) else (None, data)
+        self._rows = data if isinstance(data, list) else None
+        self._frame = None if isinstance(data, list) else data
 
     def __len__(self) -> int:
         return len(self._rows or ()) if self._frame is None else self._frame.height

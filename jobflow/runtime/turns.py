@@ -16,7 +16,9 @@ from typing import Any
 Waiter = asyncio.Future[None]
 
 
-async def outlast(futures: "set[asyncio.Future[Any]] | set[asyncio.Task[Any]]", seconds: float | None = None) -> bool:
+async def outlast(
+    futures: "set[asyncio.Future[Any]] | set[asyncio.Task[Any]]", seconds: float | None = None
+) -> bool:
     """Wait while cleaning up, whatever further cancellations arrive. True if all are done."""
     loop = asyncio.get_running_loop()
     deadline = None if seconds is None else loop.time() + seconds

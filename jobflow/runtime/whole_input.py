@@ -81,6 +81,10 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
     if outcome:
         run.dictionary.update(outcome.results[0].get("dictionary", {}))
         for name, output in outputs.items():
-            rows = (row for batch in recorded_batches(run, outcome.number, name, output.record) for row in batch.rows())
+            rows = (
+                row
+                for batch in recorded_batches(run, outcome.number, name, output.record)
+                for row in batch.rows()
+            )
             for ordinal, row in enumerate(rows):
                 await output.send(output.record.defaults | row, outcome.token.nth(ordinal))

@@ -1,0 +1,1 @@
+"""Control flow: starting, ending, forking, joining and repeating."""

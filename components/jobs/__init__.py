@@ -1,0 +1,1 @@
+"""Child jobs: running, watching and killing them."""

@@ -1,0 +1,1 @@
+"""Readers: components that produce records."""

@@ -1,0 +1,1 @@
+"""Transformers: components that change, pick and join records."""

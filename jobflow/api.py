@@ -1,0 +1,98 @@
+"""Everything that a component needs from the engine. `jobflow.ctl` and `jobflow.storage` are public too."""
+
+from jobflow.ctl import ALL, OK, SKIP, STOP, CtlError, Slot
+from jobflow.ctl.types import UNKNOWN, Record, Row, Type, parse_type
+from jobflow.ctl.types import Field as RecordField
+from jobflow.errors import JobflowError, did_you_mean, import_extra
+from jobflow.journal import status
+from jobflow.model.check import Check
+from jobflow.model.declaration import Port, Ports
+from jobflow.model.inference import adapter, common_type, union
+from jobflow.model.job import Code, Job, Source
+from jobflow.model.project import Project
+from jobflow.model.settings import ConnectionName, Ctl, Duration, JobUrl, Password, Script, Settings, Sql, Url
+from jobflow.model.templates import REFERENCE
+from jobflow.model.values import coerce, format_duration, milliseconds, parse_duration, to_json, to_text
+from jobflow.runtime.action import Action, ActionSettings, Results
+from jobflow.runtime.action_runner import ActionRunner
+from jobflow.runtime.component import Component
+from jobflow.runtime.context import Context
+from jobflow.runtime.data import DataComponent, Stream
+from jobflow.runtime.effects import Effects, Transaction
+from jobflow.runtime.failures import Halt, StepFailed
+from jobflow.runtime.ports import ROWS_PER_BATCH, Input, Output
+from jobflow.runtime.programs import RunningProgram
+from jobflow.runtime.results import RunResult
+from jobflow.runtime.run import RunRequest
+from jobflow.runtime.services import Services
+from jobflow.runtime.step import Outcome, Step
+from jobflow.runtime.tokens import Batch, Group, Token
+
+__all__ = [
+    "ALL",
+    "OK",
+    "REFERENCE",
+    "ROWS_PER_BATCH",
+    "SKIP",
+    "STOP",
+    "UNKNOWN",
+    "Action",
+    "ActionRunner",
+    "ActionSettings",
+    "Batch",
+    "Check",
+    "Code",
+    "Component",
+    "ConnectionName",
+    "Context",
+    "Ctl",
+    "CtlError",
+    "DataComponent",
+    "Duration",
+    "Effects",
+    "Group",
+    "Halt",
+    "Input",
+    "Job",
+    "JobUrl",
+    "JobflowError",
+    "Outcome",
+    "Output",
+    "Password",
+    "Port",
+    "Ports",
+    "Project",
+    "Record",
+    "RecordField",
+    "Results",
+    "Row",
+    "RunRequest",
+    "RunResult",
+    "RunningProgram",
+    "Script",
+    "Services",
+    "Settings",
+    "Slot",
+    "Source",
+    "Sql",
+    "Step",
+    "StepFailed",
+    "Stream",
+    "Token",
+    "Transaction",
+    "Type",
+    "Url",
+    "adapter",
+    "coerce",
+    "common_type",
+    "did_you_mean",
+    "format_duration",
+    "import_extra",
+    "milliseconds",
+    "parse_duration",
+    "parse_type",
+    "status",
+    "to_json",
+    "to_text",
+    "union",
+]

@@ -1,0 +1,53 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+
+def _assignments(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    pairs = [value.partition("=") for value in values]
+    if not all(name and equals for name, equals, _ in pairs):
+        # The value is not repeated, as it may be a password.
+        raise click.BadParameter("Write it as NAME=VALUE.")
+    return {name: value for name, _, value in pairs}
+
+
+parameters = click.option(
+    "-p",
+    "--parameter",
+    "parameters",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_assignments,
+    help="Set a parameter.",
+)
+dictionary = click.option(
+    "-d",
+    "--dictionary",
+    multiple=True,
+    metavar="ENTRY=VALUE",
+    callback=_assignments,
+    help="Set an input entry.",
+)
+profile = click.option(
+    "--profile", envvar="JOBFLOW_PROFILE", metavar="NAME", help="Use a profile of jobflow.toml."
+)
+project = click.option(
+    "-C",
+    "--project",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=".",
+    help="Look for the project here, not in the current directory.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON on standard output.")
+query = click.option("--query", metavar="JMESPATH", help="Print only this part of the JSON.")
+quiet = click.option("-q", "--quiet", is_flag=True, help="Show only warnings and failures.")
+debug = click.option("--debug", is_flag=True, help="Show debug logs and Python tracebacks.")
+log_format = click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="Write progress and logs as text or as JSON lines.",
+)

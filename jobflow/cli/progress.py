@@ -1,0 +1,63 @@
+"""A run's progress as plain lines or JSON lines on standard error."""
+
+import json
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+
+from jobflow.cli.output import say
+from jobflow.journal import status
+from jobflow.model.values import format_duration, to_json
+from jobflow.runtime.observer import LogEntry, Observer
+from jobflow.runtime.run import Run
+
+LEVELS = ("trace", "debug", "info", "warn", "error", "fatal")
+
+
+class Lines(Observer):
+    """One line for each step and each log message at or above `level`."""
+
+    def __init__(self, level: str) -> None:
+        self._shown = frozenset(LEVELS[LEVELS.index(level) :])
+
+    def write(self, run: Run, entry: LogEntry, **fields: object) -> None:
+        where = "/".join((*run.path, entry.component)) if entry.component else run.job.name
+        level = "" if entry.level == "info" else f"{entry.level.upper()} "
+        say(f"{time.strftime('%H:%M:%S', time.localtime(entry.time))} {level}{where}: {entry.message}")
+
+    def run_started(self, run: Run) -> None:
+        if run.parent is None:
+            self.logged(
+                run,
+                LogEntry(time.time(), "info", None, f"run {run.id} {'resumed' if run.replay else 'started'}"),
+            )
+
+    def step_ended(self, run: Run, component: str, outcome: str, seconds: float, error: str | None) -> None:
+        level = "info" if outcome == status.FINISHED_OK else "warn"
+        if level in self._shown:
+            message = f"{outcome} in {format_duration(timedelta(seconds=seconds))}" + (
+                f": {error}" if error else ""
+            )
+            self.write(
+                run,
+                LogEntry(time.time(), level, component, message),
+                status=outcome,
+                duration=round(seconds * 1000),
+            )
+
+    def logged(self, run: Run, entry: LogEntry) -> None:
+        if entry.level in self._shown:
+            self.write(run, entry)
+
+    def close(self) -> None:
+        pass
+
+
+class JsonLines(Lines):
+    def write(self, run: Run, entry: LogEntry, **fields: object) -> None:
+        write_json_line(entry, runId=run.id, job=run.job.name, **fields)
+
+
+def write_json_line(entry: LogEntry, **fields: object) -> None:
+    moment = to_json(datetime.fromtimestamp(entry.time, UTC))
+    sys.stderr.write(json.dumps({**entry._asdict(), "time": moment, **fields}) + "\n")

@@ -1,0 +1,125 @@
+"""What `run` and `resume` share: showing a run as it goes, and how it ended."""
+
+import gc
+import getpass
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from typing import NamedTuple, NoReturn
+
+from jobflow.cli import FAILED, INTERRUPTED
+from jobflow.cli.output import json_printer, plural, say
+from jobflow.cli.progress import JsonLines, Lines, write_json_line
+from jobflow.errors import JobflowError
+from jobflow.journal import status
+from jobflow.masking import mask_urls
+from jobflow.model.values import format_duration, to_text
+from jobflow.runtime.launch import Options
+from jobflow.runtime.observer import LogEntry
+from jobflow.runtime.results import RunResult
+
+MAX_SHOWN_WARNINGS = 20
+
+
+class Display(NamedTuple):
+    as_json: bool
+    query: str | None
+    quiet: bool
+    debug: bool
+    log_format: str
+
+    def observer(self) -> Lines:
+        level = "trace" if self.debug else "warn" if self.quiet else "info"
+        return JsonLines(level) if self.log_format == "json" else Lines(level)
+
+    def tell(self, message: str, level: str = "info", **fields: object) -> None:
+        if self.log_format == "json":
+            write_json_line(LogEntry(time.time(), level, None, message), **fields)
+        elif level != "info" or not self.quiet:
+            say(message)
+
+
+@contextmanager
+def _output_to_stderr() -> Iterator[None]:
+    """Keeps what users' Python code prints out of the JSON."""
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def _user() -> str | None:
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return None
+
+
+def present(
+    display: Display, start: Callable[[Options], RunResult], preface: Callable[[], str] | None = None
+) -> NoReturn:
+    """Do a run, tell how it ended, and exit with the matching status."""
+    print_json = json_printer(display.query) if display.as_json or display.query else None
+    # The modules loaded so far live to the end, so collecting garbage among them is wasted time.
+    gc.freeze()
+    try:
+        with closing(display.observer()) as observer, _output_to_stderr() if print_json else nullcontext():
+            result = start(Options(observer, handles_signals=True, started_by=_user()))
+    except JobflowError as error:
+        if print_json:
+            print_json(
+                {
+                    "runId": None,
+                    "status": status.ERROR,
+                    "dictionary": {},
+                    "warnings": [],
+                    "error": mask_urls(str(error)),
+                }
+            )
+        raise
+    if preface:
+        display.tell(preface())
+    results = _with_following(result)
+    for each in results:
+        display.tell(
+            _summary(each, display),
+            "error" if not each.ok else "warn" if each.warnings else "info",
+            runId=each.run_id,
+            status=each.status,
+        )
+    if print_json:
+        print_json(result.to_json())
+    else:
+        for name, value in result.dictionary.items() if result.ok else ():
+            print(f"{name} = {to_text(value)}")
+    outcomes = {each.status for each in results}
+    sys.exit(INTERRUPTED if status.ABORTED in outcomes else 0 if outcomes == {status.FINISHED_OK} else FAILED)
+
+
+def _with_following(result: RunResult) -> list[RunResult]:
+    return [result, *(each for following in result.following for each in _with_following(following))]
+
+
+def _summary(result: RunResult, display: Display) -> str:
+    took = f" in {format_duration(result.duration)}" if result.duration else ""
+    warned = f", with {plural(len(result.warnings), 'warning')}" if result.warnings else ""
+    subject = f"Run {result.run_id} of {result.job}" if result.run_id else result.job
+    lines = [f"{subject}: {result.status}{took}{warned}"]
+    lines += [f"  warning: {warning}" for warning in result.warnings[:MAX_SHOWN_WARNINGS]]
+    if failure := result.failure:
+        lines += [f"  in {frame}" for frame in _shortened(list(map(str, failure.path)))]
+        lines += [f"  {line}" for line in [*failure.message.splitlines(), *filter(None, [failure.hint])]]
+        if display.debug and failure.trace:
+            lines.append(failure.trace)
+        if result.run_id:
+            lines.append(f"To carry on from here: jobflow resume {result.run_id}")
+    return "\n".join(lines)
+
+
+def _shortened(frames: list[str]) -> list[str]:
+    return frames if len(frames) <= 10 else [*frames[:4], f"... {len(frames) - 8} more ...", *frames[-4:]]
