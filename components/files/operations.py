@@ -1,11 +1,11 @@
 """Find, list, delete and create files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
 from jobflow.errors import JobflowError
-from jobflow.storage import Files, Location, StorageError, in_flight
+from jobflow.storage import Files, Location, StorageError
 
 
 class Outcome(NamedTuple):
@@ -43,10 +43,6 @@ def list_entries(location: Location, contents: bool, recursive: bool) -> Iterato
         yield location
     else:
         yield from location.walk() if recursive else location.children()
-
-
-def for_each(locations: list[Location], work: Callable[[Location], None]) -> list[Outcome]:
-    return [Outcome(*pair) for pair in zip(locations, in_flight(locations, work), strict=True)]
 
 
 def delete(location: Location, recursive: bool, project: Location) -> None:

@@ -1,0 +1,104 @@
+"""What the file actions share: settings, and how outcomes become tokens."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import Field
+
+from jobflow.api import Action, ActionSettings, ConnectionName, Record, Row, Step, StepFailed, Url
+from jobflow.storage import Location, in_flight
+
+from .operations import Outcome, as_list, find
+from .transfers import Overwrite, Rules, Transfer
+
+FILE_RESULT = Record.of(result="boolean", stackTrace="string", path="string")
+
+
+class FileAction(Action):
+    def failure_fields(self, error: Exception, message: str) -> Row:
+        return {"result": False}
+
+
+class FileSettings(ActionSettings):
+    file_url: Url | list[Url] = Field(description="A path or URL, or a list of them.")
+    connection: ConnectionName | None = Field(None, description="The connection that relative paths are on.")
+
+
+class VerboseSettings(ActionSettings):
+    verbose_output: bool = Field(False, description="Send a token for each matched file, not one in all.")
+
+
+class SourceSettings(VerboseSettings):
+    source_url: Url | list[Url] = Field(description="A path, URL or wildcard pattern, or a list of them.")
+    source_connection: ConnectionName | None = Field(None, description="The connection of a relative source.")
+    target_connection: ConnectionName | None = Field(None, description="The connection of a relative target.")
+    overwrite: Overwrite = Field(
+        "always", description='Whether to replace a file: "update" does so only with a newer one.'
+    )
+    make_parent_dirs: bool = Field(False, description="Create the target's missing folders.")
+    allow_empty: bool = Field(False, description="Succeed when a wildcard matches nothing.")
+
+
+class TransferAction(FileAction):
+    result = FILE_RESULT + Record.of(
+        sourceURL="string", targetURL="string", resultURL="string", fileCount="long", skippedCount="long"
+    )
+
+    def transfer(self, step: Step[Any], rules: Rules) -> list[Row | StepFailed]:
+        settings, files = step.settings, step.files
+        step.result.update(sourceURL=";".join(as_list(settings.source_url)), targetURL=settings.target_url)
+        target = None
+        if settings.target_url is not None:
+            target = files.locate(settings.target_url, settings.target_connection)
+        sources = find(files, settings.source_url, settings.source_connection, settings.allow_empty)
+        rules = rules._replace(overwrite=settings.overwrite, make_parents=settings.make_parent_dirs)
+        outcomes = Transfer(rules, step.progress).run(sources, target)
+
+        def describe(group: list[Outcome]) -> Row:
+            skipped = sum(each.skipped for each in group)
+            row: Row = {"fileCount": sum(not each.error for each in group) - skipped, "skippedCount": skipped}
+            if len(group) != 1:
+                return row | {"path": target and target.path}
+            source, result = group[0].source, group[0].result
+            return row | {
+                "sourceURL": source.url,
+                "resultURL": result and result.url,
+                "path": (result or source).path,
+            }
+
+        return report(outcomes, settings.verbose_output, describe)
+
+
+class InPlaceAction(FileAction):
+    result = FILE_RESULT + Record.of(fileURL="string", fileCount="long")
+
+    def apply(
+        self, step: Step[Any], locations: list[Location], change: Callable[[Location], None]
+    ) -> list[Row | StepFailed]:
+        def work(location: Location) -> None:
+            step.check_cancelled()
+            change(location)
+
+        step.result["fileURL"] = ";".join(as_list(step.settings.file_url))
+        outcomes = [Outcome(*pair) for pair in zip(locations, in_flight(locations, work), strict=True)]
+        return report(outcomes, step.settings.verbose_output, _describe_files)
+
+
+def _describe_files(group: list[Outcome]) -> Row:
+    row: Row = {"fileCount": sum(not each.error for each in group)}
+    return row | {"fileURL": group[0].source.url, "path": group[0].source.path} if len(group) == 1 else row
+
+
+def report(
+    outcomes: list[Outcome], verbose: bool, describe: Callable[[list[Outcome]], Row]
+) -> list[Row | StepFailed]:
+    """One result for each outcome, or one for all that fails if any of them did."""
+    results: list[Row | StepFailed] = []
+    for group in [[each] for each in outcomes] if verbose else [outcomes]:
+        errors = [each.error for each in group if each.error]
+        if errors:
+            tally = f"{len(errors)} of {len(group)} failed. " if len(group) > 1 else ""
+            results.append(StepFailed(tally + errors[0].message, errors[0].hint, result=describe(group)))
+        else:
+            results.append({"result": True, **describe(group)})
+    return results
