@@ -1,8 +1,9 @@
 import os
+from collections.abc import Iterator
 
 from pydantic import Field
 
-from jobflow.api import Record, Results, Row, Step
+from jobflow.api import Record, Row, Step
 from jobflow.storage import Location
 
 from .base import FILE_RESULT, FileAction, FileSettings
@@ -25,7 +26,7 @@ class ListFiles(FileAction):
     )
     repeatable = True
 
-    def work(self, step: Step[Settings]) -> Results:
+    def work(self, step: Step[Settings]) -> Iterator[Row]:
         settings = step.settings
         for match in find(step.files, settings.file_url, settings.connection, allow_empty=True):
             for entry in list_entries(match, settings.list_directory_contents, settings.recursive):
