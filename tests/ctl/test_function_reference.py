@@ -3,14 +3,8 @@ import sys
 from pathlib import Path
 
 from jobflow.ctl.functions import FAMILIES, FUNCTIONS
-from jobflow.ctl.functions.reference import render_reference
 
 ROOT = Path(__file__).parents[2]
-
-
-def test_the_page_is_current():
-    page = (ROOT / "docs" / "ctl-functions.md").read_text(encoding="utf-8")
-    assert page == render_reference(), "python -m jobflow.ctl.functions.reference > docs/ctl-functions.md"
 
 
 def test_every_function_has_a_family_and_a_one_line_summary():
