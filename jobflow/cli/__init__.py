@@ -1,15 +1,20 @@
 """The `jobflow` command. Each subcommand is a module that is imported only when it is used."""
 
 import importlib
+import io
+import os
 import sys
 
 import click
 
+from jobflow.cli import output
 from jobflow.errors import JobflowError
 
 # The name of each command, and the module in which it is the function of that name.
 COMMANDS = {
     "check": "check",
+    "components": "components",
+    "init": "init",
     "resume": "resume",
     "run": "run",
 }
@@ -17,6 +22,7 @@ COMMANDS = {
 FAILED = 1
 REFUSED = 2
 INTERRUPTED = 130
+READER_LEFT = 141
 
 
 class _LazyGroup(click.Group):
@@ -30,18 +36,41 @@ class _LazyGroup(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> None:
+        _prepare_streams()
+        wants_traceback = ctx.params["debug"] or "--debug" in ctx.args
         try:
-            super().invoke(ctx)
+            try:
+                super().invoke(ctx)
+            finally:
+                output.write(sys.stdout, "")
         except JobflowError as error:
-            from jobflow.cli.output import show_refusal
-
-            show_refusal(error)
+            output.show_refusal(error)
             sys.exit(REFUSED)
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
+        except BrokenPipeError:
+            sys.exit(READER_LEFT)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            if wants_traceback:
+                raise
+            output.show_surprise(error)
+            sys.exit(FAILED)
+
+
+def _prepare_streams() -> None:
+    """Stand in for a stream that was closed, and escape what the locale cannot show."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="jobflow-engine", prog_name="jobflow")
-def main() -> None:
+@click.option("--debug", is_flag=True, help="Show the Python traceback of an unexpected error.")
+def main(debug: bool) -> None:
     """Check, run and resume jobs."""

@@ -1,10 +1,11 @@
 """Writing results and errors to the terminal."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TextIO
 
 from jobflow.errors import JobflowError
 from jobflow.masking import mask_urls
@@ -19,17 +20,33 @@ def printable(text: str) -> str:
 
 def say(text: str) -> None:
     """Write a line to standard error."""
-    sys.stderr.write(printable(text) + "\n")
+    write(sys.stderr, printable(text) + "\n")
+
+
+def write(stream: TextIO, text: str) -> None:
+    """A reader that has left, or a log that is full, changes neither a run nor its exit status."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _print_json(value: Any) -> None:
+    write(sys.stdout, json.dumps(value, indent=2) + "\n")
+
+
 def json_printer(query: str | None) -> Callable[[Any], None]:
     """Checks the query at once, so that a bad one is refused before anything runs."""
     if query is None:
-        return lambda value: print(json.dumps(value, indent=2))
+        return _print_json
     import jmespath
     from jmespath.exceptions import JMESPathError
 
@@ -40,7 +57,7 @@ def json_printer(query: str | None) -> Callable[[Any], None]:
             raise JobflowError(f"--query: {error}") from None
 
     expression = searching(lambda: jmespath.compile(query))
-    return lambda value: print(json.dumps(searching(lambda: expression.search(value)), indent=2))
+    return lambda value: _print_json(searching(lambda: expression.search(value)))
 
 
 def show_refusal(error: JobflowError) -> None:
@@ -48,3 +65,12 @@ def show_refusal(error: JobflowError) -> None:
         say(f"{error}\n\n{plural(len(diagnostics), 'error')}. Nothing was run.")
     else:
         say(mask_urls(f"Error: {error.message}" + (f"\n{error.hint}" if error.hint else "")))
+
+
+def show_surprise(error: Exception) -> None:
+    """An exception that nothing was prepared for."""
+    if isinstance(error, OSError):
+        say(mask_urls(f"Error: {error}"))
+    else:
+        say(mask_urls(f"Unexpected error: {type(error).__name__}: {error}"))
+        say("This is a fault in jobflow or in a plugin. `jobflow --debug COMMAND` shows the traceback.")

@@ -1,7 +1,6 @@
 """A run's progress as plain lines or JSON lines on standard error."""
 
 import json
-import sys
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -23,7 +22,10 @@ class Lines(Observer):
     def write(self, run: Run, entry: LogEntry, **fields: object) -> None:
         where = "/".join((*run.path, entry.component)) if entry.component else run.job.name
         level = "" if entry.level == "info" else f"{entry.level.upper()} "
-        say(f"{time.strftime('%H:%M:%S', time.localtime(entry.time))} {level}{where}: {entry.message}")
+        self.show(f"{time.strftime('%H:%M:%S', time.localtime(entry.time))} {level}{where}: {entry.message}")
+
+    def show(self, line: str) -> None:
+        say(line)
 
     def run_started(self, run: Run) -> None:
         if run.parent is None:
@@ -60,4 +62,4 @@ class JsonLines(Lines):
 
 def write_json_line(entry: LogEntry, **fields: object) -> None:
     moment = to_json(datetime.fromtimestamp(entry.time, UTC))
-    sys.stderr.write(json.dumps({**entry._asdict(), "time": moment, **fields}) + "\n")
+    say(json.dumps({**entry._asdict(), "time": moment, **fields}))

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import NamedTuple, NoReturn
 
 from jobflow.cli import FAILED, INTERRUPTED
-from jobflow.cli.output import json_printer, plural, say
+from jobflow.cli.output import json_printer, plural, printable, say, write
 from jobflow.cli.progress import JsonLines, Lines, write_json_line
 from jobflow.errors import JobflowError
 from jobflow.journal import status
@@ -32,7 +32,13 @@ class Display(NamedTuple):
 
     def observer(self) -> Lines:
         level = "trace" if self.debug else "warn" if self.quiet else "info"
-        return JsonLines(level) if self.log_format == "json" else Lines(level)
+        if self.log_format == "json":
+            return JsonLines(level)
+        if level == "info" and sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
+            from jobflow.cli.live import LiveTree
+
+            return LiveTree()
+        return Lines(level)
 
     def tell(self, message: str, level: str = "info", **fields: object) -> None:
         if self.log_format == "json":
@@ -96,7 +102,7 @@ def present(
         print_json(result.to_json())
     else:
         for name, value in result.dictionary.items() if result.ok else ():
-            print(f"{name} = {to_text(value)}")
+            write(sys.stdout, printable(f"{name} = {to_text(value)}") + "\n")
     outcomes = {each.status for each in results}
     sys.exit(INTERRUPTED if status.ABORTED in outcomes else 0 if outcomes == {status.FINISHED_OK} else FAILED)
 

@@ -32,35 +32,35 @@ def components_page(components: list[Json]) -> str:
     parts += _details(action, action["settings"], action["result"], has_ports=True)
     for family, members in groupby(ordered, key=lambda each: each["family"]):
         parts.append(f"## {family.replace('_', ' ').capitalize()}\n")
-        parts += (component_section(each) for each in members)
+        parts += (_section(each) for each in members)
     return "\n".join(parts)
 
 
-def component_section(component: Json, *, with_common: bool = False) -> str:
+def _section(component: Json) -> str:
     settings, result = (
-        [each for each in component[key] if with_common or not each["common"]]
-        for key in ("settings", "result")
+        [each for each in component[key] if not each["common"]] for key in ("settings", "result")
     )
     parts = [f"### {component['type']}\n", f"{component['description']}\n"]
     if component["action"]:
         parts.append(
             f"An [action](#actions), {'' if component['repeatable'] else 'not '}repeatable by default.\n"
         )
-    has_ports = with_common or not component["action"]
-    return "\n".join([*parts, *_details(component, settings, result, has_ports=has_ports)])
+    return "\n".join([*parts, *_details(component, settings, result, has_ports=not component["action"])])
 
 
 def _details(component: Json, settings: list[Json], result: list[Json], *, has_ports: bool) -> Iterator[str]:
     if has_ports:
-        yield f"- Inputs: {_ports(component['inputs'])}\n- Outputs: {_ports(component['outputs'])}\n"
+        yield f"- Inputs: {ports_of(component['inputs'])}\n- Outputs: {ports_of(component['outputs'])}\n"
     if settings:
-        rows = [[f"`{each['name']}`", each["type"], _default(each), each["description"]] for each in settings]
+        rows = [
+            [f"`{each['name']}`", each["type"], default_of(each), each["description"]] for each in settings
+        ]
         yield _table(["Setting", "Type", "Default", "Meaning"], rows)
     if result:
         yield "Result: " + ", ".join(f"`{each['name']}` ({each['type']})" for each in result) + ".\n"
 
 
-def _ports(side: Json) -> str:
+def ports_of(side: Json) -> str:
     named = []
     for port in side["ports"]:
         notes = ". ".join(filter(None, ["Required" * port["required"], port["description"].rstrip(".")]))
@@ -68,7 +68,7 @@ def _ports(side: Json) -> str:
     return ", ".join([*named, *(["and further ports by number"] if side["more"] else [])]) or "none"
 
 
-def _default(setting: Json) -> str:
+def default_of(setting: Json) -> str:
     if setting["required"]:
         return "required"
     default = setting["default"]

@@ -1,0 +1,100 @@
+"""A run on a terminal: a tree that is redrawn in place, with log lines above it."""
+
+import asyncio
+import sys
+from collections import deque
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from jobflow.cli.output import say
+from jobflow.cli.progress import Lines
+from jobflow.cli.tree import Branch, draw
+from jobflow.journal import status
+from jobflow.runtime.results import RunResult
+from jobflow.runtime.run import Run
+
+if TYPE_CHECKING:
+    import rich.live
+
+# A run that ends sooner gets no tree, and so never pays for importing rich.
+BLINK_SECONDS = 0.3
+FRAME_SECONDS = 0.1
+MAX_HEIGHT = 30
+
+
+class LiveTree(Lines):
+    """It draws on the event loop, so it never sees a run in the middle of a change."""
+
+    def __init__(self) -> None:
+        super().__init__("info")
+        self._branches: dict[Run, Branch] = {}
+        self._waiting_lines: deque[str] = deque()
+        self._timer: asyncio.TimerHandle | None = None
+        self._live: rich.live.Live | None = None
+
+    def run_started(self, run: Run) -> None:
+        self._branches[run] = branch = Branch(run)
+        if run.parent in self._branches:
+            self._branches[run.parent].adopt(branch)
+        elif self._timer is None:
+            self._root = branch
+            self._timer = asyncio.get_running_loop().call_later(BLINK_SECONDS, self._tick)
+
+    def run_ended(self, run: Run, result: RunResult) -> None:
+        branch = self._branches.pop(run)
+        branch.result = result
+        if branch is self._root:
+            self.close()
+        elif run.parent in self._branches:
+            self._branches[run.parent].retire(branch)
+
+    def step_ended(self, run: Run, component: str, outcome: str, seconds: float, error: str | None) -> None:
+        # The tree shows successes, and a caller's failure only repeats its child's.
+        is_caller = run in self._branches and component in self._branches[run].ended
+        if outcome != status.FINISHED_OK and not is_caller:
+            super().step_ended(run, component, outcome, seconds, error)
+
+    def show(self, line: str) -> None:
+        if self._live:
+            self._waiting_lines.append(line)
+        else:
+            say(line)
+
+    def _tick(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._tick)
+        # A terminal that has gone away must not fail the run.
+        with suppress(OSError):
+            self._live = self._live or _start_live()
+            self._redraw(self._live)
+
+    def _redraw(self, live: "rich.live.Live") -> None:
+        from rich.text import Text
+
+        console = live.console
+        if lines := [self._waiting_lines.popleft() for _ in range(len(self._waiting_lines))]:
+            say("\n".join(lines))
+        rows = draw(self._root, max(2, min(MAX_HEIGHT, console.height - 2)), console.encoding)
+        tree = Text("\n", no_wrap=True, overflow="crop").join(Text.assemble(*row) for row in rows)
+        live.update(tree, refresh=True)
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        live, self._live, self._timer = self._live, None, None
+        if live:
+            with suppress(OSError):
+                try:
+                    self._redraw(live)
+                finally:
+                    live.stop()
+
+
+def _start_live() -> "rich.live.Live":
+    from rich.console import Console
+    from rich.live import Live
+
+    live = Live(console=Console(stderr=True), auto_refresh=False, redirect_stdout=sys.stdout.isatty())
+    live.start()
+    # A hidden cursor would stay hidden if the process were killed.
+    live.console.show_cursor()
+    return live
