@@ -2,5 +2,6 @@ pytest_plugins = [
     "tests.projects",
     "tests.servers.ftp",
     "tests.servers.places",
+    "tests.servers.postgresql",
     "tests.servers.sftp",
 ]

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -61,13 +62,13 @@ def free_port():
 
 
 @contextlib.contextmanager
-def serve(command_for_port, log, ready):
+def serve(command_for_port, log, ready, stop=signal.SIGTERM, **options):
     """Run a server on a free port, which is given once the server has logged the text `ready`."""
     for _ in range(3):  # Another process may take the port first.
         port = free_port()
         with log.open("wb") as output:
             process = subprocess.Popen(
-                command_for_port(port), stdin=subprocess.DEVNULL, stdout=output, stderr=output
+                command_for_port(port), stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options
             )
         try:
             deadline = time.monotonic() + 60
@@ -77,6 +78,6 @@ def serve(command_for_port, log, ready):
                     return
                 time.sleep(0.02)
         finally:
-            process.terminate()
+            process.send_signal(stop)
             process.wait()
     pytest.fail(f"The server did not start:\n{log.read_text()}")

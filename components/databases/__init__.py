@@ -1,0 +1,1 @@
+"""Components that read, write and run SQL in relational databases."""

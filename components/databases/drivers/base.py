@@ -1,0 +1,207 @@
+"""One open connection, with the behaviour that most databases share."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, tzinfo
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from jobflow.api import Type, to_text
+
+from ..syntax import Piece, Statement, scan, unquote
+
+if TYPE_CHECKING:
+    from ..binding import Bound
+    from . import Address
+
+Rows = Sequence[Sequence[Any]]
+
+
+class Column(NamedTuple):
+    """`kind` is set where the database would change a value silently, or needs it in some form.
+
+    It is "exact" (a number with `scale`), "double", "single", "date", "timestamp" (no zone, `scale`
+    digits of a second), "instant", "other", or SQLite's "text" and "affinity" (numeric).
+    """
+
+    name: str
+    kind: str = "other"
+    scale: int | None = None
+    # The zone of its values, if that is not the project's.
+    zone: tzinfo | None = None
+
+
+class Result(NamedTuple):
+    columns: list[Column]
+    fetch: Callable[[int], Rows]
+    close: Callable[[], object]
+
+
+class Driver:
+    dialect: ClassVar[str]
+    # Column types by kind of field. A decimal's is formatted with its precision and scale.
+    types: ClassVar[dict[str, str]]
+    # What `IN (...)` holds for an empty list.
+    no_rows: ClassVar[str] = "SELECT NULL FROM DUAL WHERE 1 = 0"
+    ddl_commits: ClassVar[bool] = False
+    name_mark: ClassVar[str] = '"'
+
+    def __init__(self, connection: Any, error: type[Exception], address: "Address", zone: tzinfo) -> None:
+        self.connection = connection
+        self.error = error
+        self.address = address
+        self.zone = zone
+
+    def open(self, may_create: bool) -> None:
+        """Called before each use."""
+
+    def close(self) -> None:
+        """This rolls back what is not committed."""
+        if self.connection:
+            self.connection.close()
+
+    # Spelling
+
+    def quote(self, name: str) -> str:
+        mark = self.name_mark
+        return mark + name.replace(mark, mark * 2) + mark
+
+    def fold(self, name: str) -> str:
+        """The name that a word without quotes stands for."""
+        return name
+
+    def table_name(self, written: str) -> list[str]:
+        """The parts of `schema.table`. As in SQL, a part keeps its case if it is in quotes."""
+        parts = [""]
+        for piece in scan(written.strip(), "sqlite"):
+            if piece.text == ".":
+                parts.append("")
+            else:
+                parts[-1] += unquote(piece) if piece.kind == "name" else self.fold(piece.text)
+        return parts
+
+    def qualified(self, table: list[str]) -> str:
+        return ".".join(map(self.quote, table))
+
+    def placeholder(self, number: int) -> str:
+        return "%s"
+
+    def escape_placeholders(self, sql: str) -> str:
+        return sql.replace("%", "%%")
+
+    def can_bind(self, statement: Statement) -> bool:
+        return True
+
+    def rewrite_empty_lists(
+        self, pieces: Sequence[Piece], is_empty: Callable[[Piece], bool]
+    ) -> Sequence[Piece]:
+        return pieces
+
+    def text(self, value: Any) -> str:
+        """A value as part of a string."""
+        if isinstance(value, datetime):
+            return value.astimezone(self.zone).replace(tzinfo=None).isoformat(" ")
+        return to_text(value)
+
+    def escape(self, text: str, kind: str) -> str:
+        """Text for the inside of a string of this kind of token."""
+        return (text.replace("\\", "\\\\") if kind == "escaped" else text).replace("'", "''")
+
+    def literal(self, value: Any) -> str:
+        raise NotImplementedError
+
+    def adapt(self, value: Any) -> Any:
+        """A value as the library takes it."""
+        if isinstance(value, datetime):
+            return value.astimezone(self.zone).replace(tzinfo=None)
+        return to_text(value) if isinstance(value, list | dict) else value
+
+    def explain(self, error: Exception) -> str:
+        return str(error)
+
+    # Statements
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> Any:
+        """Run a statement, and give its cursor."""
+        cursor = self.connection.cursor()
+        cursor.execute(sql, *([[self.adapt(value) for value in values]] if values else []))
+        return cursor
+
+    def run_many(self, sql: str, rows: Rows) -> None:
+        """The values are already adapted."""
+        self.connection.cursor().executemany(sql, rows)
+
+    def changed_rows(self, cursor: Any) -> int:
+        return int(cursor.rowcount)
+
+    def describe(self, cursor: Any) -> list[Column]:
+        return [Column(each[0]) for each in cursor.description or ()]
+
+    def query(self, bound: "Bound") -> Result:
+        cursor = self.run(bound.sql, bound.values)
+        return Result(self.describe(cursor), cursor.fetchmany, cursor.close)
+
+    def disturbs_results(self, is_writing: bool) -> bool:
+        """Whether open results must be read to their end before another statement runs."""
+        return False
+
+    def out_parameter(self, name: str, field_type: Type, bound: "Bound") -> str:
+        """What stands for `$out.name` in a call."""
+        bound.outputs[name] = None
+        return "NULL"
+
+    def out_values(self, bound: "Bound", cursor: Any) -> tuple[list[Column], Rows]:
+        """The row that a statement hands back, if any."""
+        return self.describe(cursor), cursor.fetchall() if cursor.description else []
+
+    # Transactions
+
+    def begin(self) -> None:
+        """Raises if the connection has been lost."""
+        self.run("BEGIN")
+
+    def begin_writing(self) -> None:
+        """Called before a transaction's first change."""
+
+    def commit(self) -> None:
+        self.connection.commit()
+
+    def release(self, savepoint: str) -> None:
+        self.run(f"RELEASE SAVEPOINT {savepoint}")
+
+    def interrupt(self) -> None:
+        """From another thread, end the running statement."""
+        raise NotImplementedError
+
+    # Tables
+
+    def has_table(self, table: list[str]) -> bool:
+        raise NotImplementedError
+
+    def columns(self, table: list[str]) -> list[Column]:
+        return self.describe(self.run(f"SELECT * FROM {self.qualified(table)} WHERE 1 = 0"))
+
+    def column_type(self, field_type: Type, is_key: bool) -> str:
+        return self.types.get(field_type.kind, self.types["string"]).format(
+            field_type.precision or 38, 10 if field_type.scale is None else field_type.scale
+        )
+
+    def create_table(self, table: list[str], definitions: str) -> None:
+        self.run(f"CREATE TABLE IF NOT EXISTS {self.qualified(table)} ({definitions})")
+
+    def insert_sql(self, table: list[str], names: list[str]) -> str:
+        head = f"INSERT INTO {self.qualified(table)} ({', '.join(map(self.quote, names))})"
+        placeholders = ", ".join(self.placeholder(number) for number in range(1, len(names) + 1))
+        return f"{self.escape_placeholders(head)} VALUES ({placeholders})"
+
+    def on_conflict(self, names: list[str], key: list[str]) -> str:
+        changes = [
+            f"{name} = excluded.{name}" for name in map(self.quote, names) if name not in map(self.quote, key)
+        ]
+        action = f"UPDATE SET {', '.join(changes)}" if changes else "NOTHING"
+        return f" ON CONFLICT ({', '.join(map(self.quote, key))}) DO {action}"
+
+    def loader(self, table: list[str], names: list[str], key: list[str]) -> Callable[[Rows], None]:
+        """The fastest way to insert rows or, given a key, to upsert them."""
+        sql = self.insert_sql(table, names)
+        if key:
+            sql += self.escape_placeholders(self.on_conflict(names, key))
+        return lambda rows: self.run_many(sql, rows)

@@ -1,0 +1,140 @@
+from collections.abc import Callable, Sequence
+from datetime import datetime, tzinfo
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from jobflow.api import import_extra
+
+from ..syntax import Piece
+from . import Address
+from .base import Column, Driver, Result, Rows
+
+if TYPE_CHECKING:
+    from ..binding import Bound
+
+psycopg = import_extra("psycopg", "postgresql")
+
+_KINDS = {1082: "date", 1114: "timestamp", 1184: "instant", 700: "single", 701: "double", 1700: "exact"}
+_WHOLE_NUMBERS = (20, 21, 23)
+_cursor_numbers = count()
+
+
+def connect(address: Address, zone: tzinfo) -> Driver:
+    given = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
+    options = {"connect_timeout": 30, "application_name": "jobflow", "client_encoding": "UTF8"}
+    # The library binds values itself: the server cannot tell the type of a parameter in `$1 IS NULL`.
+    connection = psycopg.connect(
+        **options | given | {"dbname": address.database or None} | dict(address.options),
+        autocommit=True,
+        cursor_factory=psycopg.ClientCursor,
+    )
+    driver = Postgresql(connection, psycopg.Error, address, zone)
+    driver.run("SET TIME ZONE %s; SET DateStyle = ISO; SET standard_conforming_strings = on", [str(zone)])
+    return driver
+
+
+class Postgresql(Driver):
+    dialect = "postgresql"
+    types = {
+        "integer": "integer",
+        "long": "bigint",
+        "number": "double precision",
+        "decimal": "numeric({},{})",
+        "string": "text",
+        "boolean": "boolean",
+        "date": "timestamptz",
+        "byte": "bytea",
+    }
+
+    def fold(self, name: str) -> str:
+        return name.lower()
+
+    def rewrite_empty_lists(
+        self, pieces: Sequence[Piece], is_empty: Callable[[Piece], bool]
+    ) -> Sequence[Piece]:
+        """No empty subquery suits every type, but an empty array does."""
+        changed = list(pieces)
+        places = [place for place, piece in enumerate(pieces) if piece.kind not in ("space", "comment")]
+        for index, place in enumerate(places):
+            if not is_empty(pieces[place]):
+                continue
+            before = places[:index]
+            is_bracketed = bool(before) and pieces[before[-1]].text == "("
+            words = [pieces[each].text.lower() for each in before[: len(before) - is_bracketed]]
+            if words[-1:] == ["in"]:
+                at = len(words) - 1
+                is_negated = words[-2:-1] == ["not"]
+                if is_negated:
+                    changed[before[at - 1]] = Piece("word", "", 0)
+                changed[before[at]] = Piece("word", "<> ALL" if is_negated else "= ANY", 0)
+                changed[place] = Piece("word", "'{}'" if is_bracketed else "('{}')", 0)
+            else:
+                changed[place] = Piece("word", "", 0)
+        return changed
+
+    def escape(self, text: str, kind: str) -> str:
+        if self.connection.info.parameter_status("standard_conforming_strings") == "off":
+            kind = "escaped"
+        if "\0" in text:
+            raise psycopg.DataError("PostgreSQL text cannot contain NUL (0x00) bytes")
+        return super().escape(text, kind)
+
+    def literal(self, value: Any) -> str:
+        return f" {psycopg.sql.Literal(self.adapt(value)).as_string(self.connection)}"
+
+    def adapt(self, value: Any) -> Any:
+        return value if isinstance(value, datetime) else super().adapt(value)
+
+    def explain(self, error: Any) -> str:
+        diag = error.diag
+        parts = (diag.message_primary, diag.message_detail, diag.message_hint)
+        if diag.context and diag.context.startswith("COPY") and ", column " in diag.context:
+            return f'{parts[0]} (column "{diag.context.partition(", column ")[2].partition(":")[0]}")'
+        return ". ".join(part.rstrip(".") for part in parts if part) or str(error)
+
+    def describe(self, cursor: Any) -> list[Column]:
+        return [_column(each) for each in cursor.description or ()]
+
+    def query(self, bound: "Bound") -> Result:
+        if not bound.statement.is_query:
+            return super().query(bound)
+        name = f"jobflow_{next(_cursor_numbers)}"
+        cursor = self.run(
+            f"DECLARE {name} NO SCROLL CURSOR FOR {bound.sql}\n; FETCH 0 FROM {name}", bound.values
+        )
+        cursor.nextset()
+        return Result(
+            self.describe(cursor),
+            lambda size: cursor.execute(f"FETCH {size} FROM {name}").fetchall(),
+            lambda: cursor.execute(f"CLOSE {name}"),
+        )
+
+    def interrupt(self) -> None:
+        self.connection.cancel_safe(timeout=5)
+
+    def has_table(self, table: list[str]) -> bool:
+        return self.run("SELECT to_regclass(%s)", [self.qualified(table)]).fetchone()[0] is not None
+
+    def create_table(self, table: list[str], definitions: str) -> None:
+        # Two transactions that both create it would collide in the catalogue.
+        self.run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.qualified(table)])
+        super().create_table(table, definitions)
+
+    def loader(self, table: list[str], names: list[str], key: list[str]) -> Callable[[Rows], None]:
+        if key:
+            return super().loader(table, names, key)
+        sql = f"COPY {self.qualified(table)} ({', '.join(map(self.quote, names))}) FROM STDIN"
+
+        def copy(rows: Rows) -> None:
+            with self.connection.cursor().copy(sql) as stream:
+                for row in rows:
+                    stream.write_row(row)
+
+        return copy
+
+
+def _column(described: Any) -> Column:
+    if described.type_code in _WHOLE_NUMBERS:
+        return Column(described.name, "exact", 0)
+    kind = _KINDS.get(described.type_code, "other")
+    return Column(described.name, kind, described.scale if kind == "exact" else described.precision)

@@ -1,0 +1,140 @@
+import re
+import sqlite3
+import time
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from jobflow.api import JobflowError, Type
+
+from ..syntax import Statement
+from . import Address
+from .base import Column, Driver
+
+LOCK_WAIT_SECONDS = 300
+# The digits that survive a column of numeric affinity, which holds floating-point numbers.
+_EXACT_DIGITS = 15
+
+
+def connect(address: Address, zone: tzinfo) -> Driver:
+    options = dict(address.options)
+    patience = float(options.pop("timeout", LOCK_WAIT_SECONDS))
+    if options:
+        raise JobflowError(f'A SQLite connection has no option "{min(options)}".', 'It takes only "timeout".')
+    if address.database == ":memory:":
+        raise JobflowError("A SQLite database needs a file.", "Write its URL as sqlite:///data/shop.db.")
+    return Sqlite(address, zone, patience)
+
+
+class Sqlite(Driver):
+    dialect = "sqlite"
+    types = {
+        "integer": "INTEGER",
+        "long": "BIGINT",
+        "number": "DOUBLE",
+        "decimal": "DECIMAL({},{})",
+        "string": "TEXT",
+        "boolean": "BOOLEAN",
+        "date": "TIMESTAMP",
+        "byte": "BLOB",
+    }
+    no_rows = ""
+    # An unknown name in double quotes would be taken for a string.
+    name_mark = "`"
+
+    def __init__(self, address: Address, zone: tzinfo, patience: float) -> None:
+        super().__init__(None, sqlite3.Error, address, zone)
+        self._patience = patience
+        self._is_interrupted = False
+
+    def open(self, may_create: bool) -> None:
+        """The file is opened late, so that only a writer creates it."""
+        if self.connection:
+            return
+        path = Path(self.address.database)
+        if may_create:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        elif not path.exists():
+            raise JobflowError(f'The SQLite database "{path}" does not exist.')
+        self.connection = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)
+
+    def placeholder(self, number: int) -> str:
+        return "?"
+
+    def escape_placeholders(self, sql: str) -> str:
+        return sql
+
+    def can_bind(self, statement: Statement) -> bool:
+        return statement.is_about_rows
+
+    def literal(self, value: Any) -> str:
+        self.open(may_create=True)
+        return f" {self.run('SELECT quote(?)', [value]).fetchone()[0]}"
+
+    def adapt(self, value: Any) -> Any:
+        if isinstance(value, datetime):
+            local = value.astimezone(self.zone)
+            # Only its offset tells the second of a repeated hour from the first.
+            return (local if local.fold else local.replace(tzinfo=None)).isoformat(" ")
+        if isinstance(value, Decimal):
+            if value == value.to_integral_value() and abs(value) < 2**63:
+                return int(value)
+            return number if Decimal(repr(number := float(value))) == value else format(value, "f")
+        return super().adapt(value)
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> Any:
+        # SQLite's own wait for a lock cannot be interrupted.
+        self._is_interrupted, deadline = False, time.monotonic() + self._patience
+        while True:
+            try:
+                return super().run(sql, values)
+            except sqlite3.OperationalError as error:
+                is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+                if not is_locked or self._is_interrupted or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def changed_rows(self, cursor: Any) -> int:
+        # The cursor does not count a statement that starts with WITH.
+        return int(self.run("SELECT changes()").fetchone()[0])
+
+    def disturbs_results(self, is_writing: bool) -> bool:
+        # A query would see the new rows, and its lock could deadlock with another writer.
+        return is_writing
+
+    def begin(self) -> None:
+        """Reading takes no lasting lock: two transactions that both read and then write would deadlock."""
+
+    def begin_writing(self) -> None:
+        self.run("BEGIN IMMEDIATE")
+
+    def commit(self) -> None:
+        if self.connection and self.connection.in_transaction:
+            self.run("COMMIT")
+
+    def interrupt(self) -> None:
+        self._is_interrupted = True
+        self.connection.interrupt()
+
+    def has_table(self, table: list[str]) -> bool:
+        return bool(self.columns(table))
+
+    def columns(self, table: list[str]) -> list[Column]:
+        schema = table[0] if table[1:] else None
+        found = self.run("SELECT name, upper(type) FROM pragma_table_info(?, ?)", [table[-1], schema])
+        return [_column(name, declared) for name, declared in found]
+
+    def column_type(self, field_type: Type, is_key: bool) -> str:
+        declared = super().column_type(field_type, is_key)
+        is_long = field_type.kind == "decimal" and (field_type.precision or 38) > _EXACT_DIGITS
+        return declared.replace("DECIMAL", "DECIMAL_TEXT") if is_long else declared
+
+
+def _column(name: str, declared: str) -> Column:
+    if declared == "DATE":
+        return Column(name, "date")
+    if not declared or re.search("CHAR|CLOB|TEXT|BLOB|ANY", declared):
+        return Column(name, "text")
+    return Column(name, "double" if re.search("REAL|FLOA|DOUB", declared) else "affinity")
