@@ -1,4 +1,3 @@
-import asyncio
 import time
 from datetime import timedelta
 
@@ -56,7 +55,7 @@ class Sleep(Component):
 
             async def sleep(step: Step[Sleep.Settings]) -> list[Row]:
                 began = step.recall("began", time.time)
-                await asyncio.sleep(began + delay.total_seconds() - time.time())
+                await step.pause(began + delay.total_seconds() - time.time())
                 return [{}]
 
             if outcome := await context.perform(context.new_step(token, compared=False), sleep):

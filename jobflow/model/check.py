@@ -140,4 +140,5 @@ class Check(Generic[SettingsT]):
         except JobflowError as error:
             self.error(error.message, error.hint, setting=setting, code="missing-job")
             return None
-        return child if child.is_readable else None
+        self.node.child = child if child.is_readable else None
+        return self.node.child

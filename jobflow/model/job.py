@@ -66,6 +66,8 @@ class Node:
         self.outgoing: dict[str, list[Edge]] = {}
         self.inputs: dict[str, Record] = {}
         self.outputs: dict[str, Record] = {}
+        # The job that a setting names, if the check could tell which.
+        self.child: Job | None = None
         self._resolved: tuple[list[Any], Settings] | None = None
 
     def downstream(self, port: str) -> list[Edge]:

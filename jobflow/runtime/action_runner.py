@@ -106,7 +106,7 @@ class ActionRunner:
             if step.straggler:
                 await asyncio.shield(step.straggler.future())
                 await step.roll_back()
-            await asyncio.sleep(delay)
+            await step.pause(delay)
             delay = min(delay * retry.backoff, MAX_RETRY_DELAY_SECONDS)
             step.begin_again()
             self._errors.pop(step.number or 0, None)

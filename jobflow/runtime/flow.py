@@ -122,7 +122,7 @@ class Flow:
                     output.close()
 
     async def _work(self, context: Context[Any]) -> None:
-        component = cast(Component, context.node.component)
+        component = cast(Component, self.owner.session.component_for(context))
         if not context.node.enabled:
             await _bypass(context)
         elif component.touches_outside and not self._is_graph:

@@ -61,6 +61,10 @@ class Services:
     def load_job(self, url: str) -> Job:
         return self.run.session.loader.load(self.project.resolve(url))
 
+    async def pause(self, seconds: float) -> None:
+        """Let time pass, as between two attempts. Job tests skip the wait."""
+        await self.run.session.pause(seconds)
+
     def mask(self, text: str) -> str:
         """The text without secrets, for anything that leaves the run other than through `log`."""
         return self.run.session.masker.mask(text)

@@ -1,5 +1,6 @@
 """What a top-level run and all its children share."""
 
+import asyncio
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -20,6 +21,8 @@ from jobflow.runtime.threads import Threads
 from jobflow.runtime.tokens import digest
 
 if TYPE_CHECKING:
+    from jobflow.model.declaration import Declaration
+    from jobflow.runtime.context import Context
     from jobflow.runtime.processes import Processes
     from jobflow.runtime.replay import Resumption
     from jobflow.runtime.run import Run
@@ -91,6 +94,14 @@ class Session:
             self.masker.add(f"secret {name}", value)
             self._secrets[name] = value
         return self._secrets[name]
+
+    def component_for(self, context: "Context[Any]") -> "Declaration":
+        """What does a component's work in one run. A job test may put something else there."""
+        return context.node.component
+
+    async def pause(self, seconds: float) -> None:
+        """Wait only so that time passes. A job test does not."""
+        await asyncio.sleep(seconds)
 
     @staticmethod
     def definition_key(job: Job) -> bytes:
