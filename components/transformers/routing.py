@@ -49,9 +49,7 @@ class Router:
             n: context.output(ports.resolve(str(n)) or "") for n in sorted(records)
         }
         self._defaults = [records[n].defaults if n in records else {} for n in range(max(records) + 1)]
-        self._mandatory = {
-            n: [each.name for each in record if not each.nullable] for n, record in records.items()
-        }
+        self._strict = {number: record for number, record in records.items() if record.mandatory}
         self._all = tuple(self.outputs)
 
     def blank(self) -> list[Row]:
@@ -71,10 +69,9 @@ class Router:
             raise JobflowError(
                 f"{self.program.code.setting} returned port {returned}, which is not connected."
             )
-        for number in numbers:
-            for name in self._mandatory[number]:
-                if rows[number][name] is None:
-                    raise JobflowError(f"$out.{number}.{name} may not be null, but it was not assigned.")
+        for number, record in self._strict.items():
+            if number in numbers:
+                record.require_values(rows[number])
         return numbers
 
     async def send(self, returned: int | None, rows: Sequence[Row], token: Token) -> None:

@@ -68,3 +68,6 @@ class Environment:
 
     def log(self, level: str, message: str) -> None:
         """`level` is trace, debug, info, warn, error or fatal. Outside a run, messages are dropped."""
+
+    def pulse(self) -> None:
+        """Called now and then by loops. To stop one, raise a BaseException: CTL can catch any other."""

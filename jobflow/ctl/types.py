@@ -57,17 +57,24 @@ class Field(NamedTuple):
 class Record:
     """An ordered set of named fields. Records with the same fields are equal, whatever their names."""
 
-    __slots__ = ("defaults", "fields", "name")
+    __slots__ = ("defaults", "fields", "mandatory", "name")
 
     def __init__(self, fields: Iterable[Field] = (), name: str | None = None) -> None:
         self.name = name
         self.fields = {field.name: field for field in fields}
         self.defaults: Row = {field.name: field.default for field in self}
+        self.mandatory = [field.name for field in self if not field.nullable]
 
     @classmethod
     def of(cls, /, **types: str) -> "Record":
         """`Record.of(path="string", size="long")`."""
         return cls(Field(name, parse_type(text)) for name, text in types.items())
+
+    def require_values(self, row: Row) -> None:
+        """CTL checks each value that it stores, but not that a field was assigned at all."""
+        for name in self.mandatory:
+            if row[name] is None:
+                raise JobflowError(f'The field "{name}" may not be null, but it was not assigned.')
 
     def __iter__(self) -> Iterator[Field]:
         return iter(self.fields.values())

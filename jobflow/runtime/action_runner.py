@@ -1,6 +1,7 @@
 """Takes each token of an action through its mapping, attempts and routing."""
 
 import asyncio
+import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -135,13 +136,13 @@ class ActionRunner:
     async def _within_time(self, step: Step[Any]) -> "Results":
         limit: timedelta = step.settings.timeout
         loop = asyncio.get_running_loop()
-        deadline = loop.time() + limit.total_seconds()
+        step.deadline = time.monotonic() + limit.total_seconds()
 
         def expire() -> None:
             step.has_timed_out = True
             scope.reschedule(0)
 
-        timer = loop.call_at(deadline, expire)
+        timer = loop.call_later(limit.total_seconds(), expire)
         try:
             async with asyncio.timeout(None) as scope:
                 results = await self._action.execute(step)

@@ -52,6 +52,7 @@ class Children:
         if request.is_daemon:
             return await self.wait(self.start(step, request))
         child = self._open(step, request)
+        child.deadline = step.deadline
         try:
             result = await child.execute(lambda: status.TIMEOUT if step.has_timed_out else status.ABORTED)
         finally:

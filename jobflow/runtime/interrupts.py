@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 INTERRUPTED_STATUS = 130
-# If the run has not ended by then, as with CTL in an endless loop, the process simply exits. The
+# If the run has not ended by then, as with a runaway regular expression, the process simply exits. The
 # watchdog ends its scripts, and the run shows as dead.
 PATIENCE_SECONDS = 15
 
@@ -25,7 +25,7 @@ def aborting_on_signals(abort: Callable[[str], None]) -> Iterator[None]:
             is_stopping = True
             signal.signal(signal.SIGALRM, stop)
             signal.alarm(PATIENCE_SECONDS)
-            loop.call_soon_threadsafe(abort, f"It was interrupted by {signal.Signals(number).name}.")
+            abort(f"It was interrupted by {signal.Signals(number).name}.")
 
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:

@@ -221,6 +221,8 @@ class Output:
     async def send(self, row: Row, parent: Token) -> None:
         """Send a row with every field of `record`. For several rows from one parent, use `parent.nth`."""
         self._sent += 1
+        if self.record.mandatory:
+            self.record.require_values(row)
         for route in self.routes:
             adapt = route.edge.adapt
             try:

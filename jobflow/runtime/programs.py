@@ -1,5 +1,7 @@
 """CTL programs at run time: their clock and random values are ones that a resume can repeat."""
 
+import asyncio
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+PULSE_SECONDS = 0.1
+
 
 class _RunEnvironment(Environment):
     def __init__(self, context: "Context[Any]", setting: str) -> None:
@@ -27,6 +31,7 @@ class _RunEnvironment(Environment):
         self._name = f"{context.component}/{setting}"
         self._token = b""
         self._readings = 0
+        self._next_look = 0.0
 
     def focus(self, token: Token) -> None:
         """Tie what follows to a token, so that it does not depend on which tokens came before."""
@@ -47,6 +52,13 @@ class _RunEnvironment(Environment):
         from random import Random
 
         return Random(self._context.run.seed + self._name.encode() + self._token)
+
+    def pulse(self) -> None:
+        if (now := time.monotonic()) >= self._next_look:
+            self._next_look = now + PULSE_SECONDS
+            # This frees the event loop, which then sees the timeout or the request to stop.
+            if self._context.run.is_due_to_stop():
+                raise asyncio.CancelledError
 
     def log(self, level: str, message: str) -> None:
         self._context.log(message, level)

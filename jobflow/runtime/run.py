@@ -1,6 +1,7 @@
 """One run of one job, from its first record in the journal to its last."""
 
 import asyncio
+import math
 import os
 import sqlite3
 import time
@@ -85,6 +86,8 @@ class Run:
         self.states = {id: NodeState() for id in job.nodes}
         self.warnings: list[str] = []
         self.is_destructive = False
+        # When the calling step times out, by the monotonic clock.
+        self.deadline = math.inf
         self.replay: Replay | None = None
         self.children = Children(self)
         self.lock: Lock | None = None
@@ -293,11 +296,22 @@ class Run:
         return {"components": components, **(self._flow.tracking() if self._flow else {})}
 
     def abort(self, reason: str) -> None:
-        """End the run as ABORTED, without failing whoever awaits it."""
+        """End the run as ABORTED, without failing whoever awaits it. Safe in a signal handler."""
         if self._abort_reason is None:
             self._abort_reason = reason
             if self._scope:
-                self._scope.reschedule(0)
+                self._loop.call_soon_threadsafe(self._cancel_work)
+
+    def _cancel_work(self) -> None:
+        if self._scope:
+            self._scope.reschedule(0)
+
+    def is_due_to_stop(self) -> bool:
+        """For code that keeps the event loop from noticing."""
+        if self._abort_reason or self._scope is None or time.monotonic() > self.deadline:
+            return True
+        is_wanted_dead = self.session.journal.read("SELECT 1 FROM kill_requests WHERE run_id = ?", self.id)
+        return bool(is_wanted_dead) or (self.parent is not None and self.parent.is_due_to_stop())
 
     async def execute(self, status_if_cancelled: Callable[[], str] = lambda: status.ABORTED) -> RunResult:
         outcome, failure = status.FINISHED_OK, None
@@ -322,6 +336,7 @@ class Run:
         return self._close(outcome, failure)
 
     async def _work(self) -> None:
+        self._loop = asyncio.get_running_loop()
         try:
             async with asyncio.timeout(0 if self._abort_reason else None) as self._scope:
                 self._bind()

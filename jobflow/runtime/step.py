@@ -1,6 +1,7 @@
 """A step: one piece of work on the outside world, recorded so that a resume need not repeat it."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
@@ -47,6 +48,8 @@ class Step(Services, Generic[SettingsT]):
     # Set once the step should stop. Blocking work can poll `check_cancelled`.
     is_cancelled = False
     has_timed_out = False
+    # When the current attempt times out, by the monotonic clock.
+    deadline = math.inf
     # For the journal: the input as stored, and a hash of all that decides what the step does.
     input = "{}"
     fingerprint = b""

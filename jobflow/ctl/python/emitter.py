@@ -30,6 +30,15 @@ def start(environment, inputs, outputs):
     setup(inputs, outputs)
     return {K: V}
 """
+_LOOP = """
+TURNS = 0
+while C:
+    TURNS += 1
+    if TURNS == 255:
+        TURNS = 0
+        environment.pulse()
+    BODY
+"""
 _SWITCH = """
 SECTION = TABLE.get(SUBJECT, DEFAULT)
 CONTINUES = False
@@ -186,7 +195,7 @@ class Emitter(ExpressionEmitter):
 
         test = self.test(condition) if node.value else self.constant(True)
         ending = self.run(step) if node.value else next_turn()
-        return self.code("while C:\n A", node, C=test, A=self.within(body, next_turn) + ending)
+        return self.code(_LOOP, node, TURNS=self.fresh(), C=test, BODY=self.within(body, next_turn) + ending)
 
     def run_foreach(self, node: Node) -> Code:
         body = self.within(node.args[1], lambda: self.code("continue", node))

@@ -1,0 +1,318 @@
+import json
+import signal
+
+import pytest
+
+from jobflow import JobflowError
+from tests.projects import wait_until
+from tests.runtime.parts import FAIL, FIXED, SEEN, child, count, keep, note, numbered, script
+
+HANG = f"{FIXED} || {{ touch hanging; sleep 600; }}"
+
+
+def fail_then_resume(project, **options):
+    """Fail, repair, and resume. Gives what only the resume ran."""
+    project.fail()
+    return resumed(project, **options)
+
+
+def resumed(project, **options):
+    before = len(project.lines("trace"))
+    project.write("fixed", "")
+    result = project.resume(**options)
+    assert result.ok, result.failure.trace or result.error
+    assert result.run_id == 1
+    return project.lines("trace")[before:]
+
+
+def crash(project, number=signal.SIGKILL):
+    engine = project.start("run", "job.json")
+    wait_until((project / "hanging").exists)
+    engine.send_signal(number)
+    engine.wait()
+
+
+def inner_job(project, then):
+    project.job(
+        {
+            "get": {"type": "GetJobInput"},
+            "a": numbered("a"),
+            "b": numbered("b", then),
+            "set": {"type": "SetJobOutput", "mapping": "$out.0.twice = 2 * $in.0.i;"},
+        },
+        "get > a > b > set",
+        name="inner.json",
+        dictionary={"i": {"type": "long", "input": True}, "twice": {"type": "long", "output": True}},
+    )
+    return child(
+        "inner.json",
+        inputMapping="$out.dictionary.i = $in.0.i;",
+        outputMapping="$out.0.twice = $in.dictionary.twice;",
+    )
+
+
+def test_only_the_failed_step_of_the_failed_child_runs_again(project):
+    call = inner_job(project, f'test "$I" != 2 || {FIXED}')
+    project.job(
+        {"count": count(3), "call": call, "keep": keep("$in.0.twice")}, "count > call > keep", dictionary=SEEN
+    )
+    project.fail()
+    project.write("fixed", "")
+    done = project.cli("resume", 1, "--json")
+    assert json.loads(done.stdout)["dictionary"] == {"seen": ["0", "2", "4"]}
+    assert project.lines("trace") == ["a0", "b0", "a1", "b1", "a2", "b2", "b2"]
+    assert "Reused 3 finished steps: call (2), call/a" in done.stderr
+    assert project.journal("SELECT count(*), min(status), max(status) FROM runs") == [
+        (4, "FINISHED_OK", "FINISHED_OK")
+    ]
+
+
+def test_a_handled_failure_is_replayed(project):
+    project.job(
+        {"try": note("try", "false"), "catch": note("catch"), "last": note("last", FIXED)},
+        "try:error > catch > last",
+        "try > last",
+    )
+    assert fail_then_resume(project) == ["last"]
+
+
+def test_a_fatal_failure_runs_again_with_its_branch_and_its_skipped_tokens(project):
+    step = numbered("s", f'test "$I" != 1 || {FIXED}', retry={"attempts": 2, "delay": 0})
+    project.job(
+        {"count": count(3), "step": step, "log": numbered("log"), "fail": FAIL | {"phase": 1}},
+        "count > step",
+        "step:error > log > fail",
+    )
+    project.fail()
+    assert project.resume().status == "ERROR"
+    assert project.lines("trace") == ["s0", *["s1", "s1", "log1", "log2"] * 2]
+    assert resumed(project) == ["s1", "s2"]
+
+
+def test_try_finally_reruns_the_failure_and_the_clean_up(project):
+    project.job(
+        {
+            "before": note("before"),
+            "try": note("try", FIXED, redirectErrorOutput=True),
+            "finally": note("finally"),
+            "ok": {"type": "Condition", "filterExpression": "isnull($in.0.errorMessage)"},
+            "fail": FAIL,
+        },
+        "before > try > finally > ok",
+        "ok:1 > fail",
+    )
+    assert fail_then_resume(project) == ["try", "finally"]
+
+
+def test_a_failure_that_reaches_fail_through_the_dictionary_runs_again(project):
+    late = {"phase": 1}
+    project.job(
+        {
+            "try": note("try", FIXED),
+            "flag": {"type": "Success", "mapping": "dictionary.bad = true;"},
+            "start": {"type": "GetJobInput"} | late,
+            "bad": {"type": "Condition", "filterExpression": "dictionary.bad"} | late,
+            "fail": FAIL | late,
+        },
+        "try:error > flag",
+        "start > bad > fail",
+        dictionary={"bad": {"type": "boolean", "default": False}},
+    )
+    assert fail_then_resume(project) == ["try"]
+
+
+def test_only_the_failed_members_of_a_barrier_run_again(project):
+    step = numbered("s", f'test "$((I % 2))" = 0 || {FIXED}', redirectErrorOutput=True, executorsNumber=2)
+    project.job(
+        {
+            "count": count(4),
+            "step": step,
+            "wait": {"type": "Barrier", "grouping": "all"},
+            "last": note("last"),
+        },
+        "count > step > wait > last",
+    )
+    assert sorted(fail_then_resume(project)) == ["last", "s1", "s3"]
+
+
+def test_the_clock_random_values_and_a_listing_are_replayed(project):
+    project.write("in/a", "")
+    mapping = "$out.0.i = $in.0.name + date2long(today()) + random() + randomUUID();"
+    project.job(
+        {
+            "list": {"type": "ListFiles", "fileURL": "in/*"},
+            "vary": {"type": "Map", "transform": mapping},
+            "a": numbered("x"),
+            "b": numbered("x", FIXED),
+        },
+        "list > vary > a > b",
+    )
+    project.fail()
+    project.write("in/b", "")
+    assert resumed(project) == project.lines("trace")[:1]
+
+
+def test_an_edit_reruns_the_changed_step_and_what_follows(project):
+    def write(word, **settings):
+        project.job(
+            {
+                "a": note("a", **settings),
+                "b": note(word),
+                "c": note("c"),
+                "side": note("side"),
+                "d": note("d", FIXED, phase=1),
+            },
+            "a > b > c",
+            "a > side",
+            layout={"a": [len(word), 0]},
+        )
+
+    write("b")
+    project.fail()
+    write("edited", timeout="1h", retry={"attempts": 2}, description="new", outputMapping="$out.0.n = 1;")
+    plan = project.cli("resume", 1, "--dry-run", "--query", "plan[].[component, reason]")
+    assert sorted(json.loads(plan.stdout)) == [
+        ["a", "reused"],
+        ["b", "changed"],
+        ["c", "follows a step that runs again"],
+        ["d", "follows a step that runs again"],
+        ["side", "reused"],
+    ]
+    assert resumed(project) == ["edited", "c", "d"]
+
+
+def test_an_edit_inside_a_finished_child_is_noticed(project):
+    project.job(
+        {"count": count(1), "call": inner_job(project, "true"), "last": note("last", FIXED)},
+        "count > call > last",
+    )
+    project.fail()
+    inner_job(project, "true # edited")
+    assert resumed(project) == ["b0", "last"]
+
+
+def test_referenced_code_counts_but_other_functions_do_not(project):
+    source = "def log(word):\n    open(__file__.replace('work.py', 'trace'), 'a').write(word + '\\n')\n"
+    source += "def one():\n    log('one')\ndef two():\n    log('two')\ndef three():\n    1 / 0\n"
+    project.write("work.py", source)
+    project.write("run.sh", "echo old >> trace")
+    steps = {name: {"type": "ExecutePython", "function": f"work:{name}"} for name in ("one", "two")}
+    last = {"type": "ExecutePython", "function": "work:three", "phase": 1}
+    project.job({**steps, "file": {"type": "ExecuteScript", "scriptURL": "run.sh"}, "three": last})
+    assert "ZeroDivisionError: division by zero (work.py:8)" in project.fail()
+    project.write("work.py", source.replace("1 / 0", "pass").replace("'two'", "'second'"))
+    project.write("run.sh", "echo new >> trace")
+    assert sorted(resumed(project)) == ["new", "second"]
+
+
+def test_an_edit_before_a_move_asks_where_to_start(project):
+    def write(word):
+        move = {"type": "MoveFiles", "sourceURL": "file", "targetURL": "moved"}
+        project.job({"a": note(word), "move": move, "last": note("last", FIXED)}, "a > move > last")
+
+    project.write("file", "")
+    write("a")
+    project.fail()
+    write("edited")
+    with pytest.raises(JobflowError, match=r"a has changed, so move would run again.*--from"):
+        project.resume()
+    assert resumed(project, start_from="last") == ["last"]
+
+
+@pytest.mark.parametrize(
+    ("start", "ran"),
+    [("count", ["a0", "b0", "last"]), ("b", ["b0", "last"]), ("call/a", ["a0", "b0", "last"])],
+)
+def test_from_forces_a_rerun(project, start, ran):
+    project.job(
+        {"count": count(1), "call": inner_job(project, "true"), "last": note("last", FIXED)},
+        "count > call > last",
+    )
+    assert fail_then_resume(project, start_from=start) == ran
+
+
+@pytest.mark.parametrize(("choice", "ran"), [("rerun", ["b0", "last"]), ("skip", ["last"])])
+def test_a_step_in_flight_at_a_crash_is_in_doubt(project, choice, ran):
+    project.job(
+        {"count": count(1), "call": inner_job(project, HANG), "last": note("last")}, "count > call > last"
+    )
+    crash(project)
+    refused = project.cli("resume", 1)
+    assert refused.returncode == 2
+    assert "inner.json > b" in refused.stderr
+    assert "--in-doubt rerun" in refused.stderr
+    assert resumed(project, in_doubt=choice) == ran
+
+
+@pytest.mark.parametrize(
+    ("settings", "number"), [({"repeatable": True}, signal.SIGKILL), ({}, signal.SIGINT)]
+)
+def test_a_repeatable_or_knowingly_stopped_step_just_runs_again(project, settings, number):
+    project.job({"a": note("a"), "b": note("b", HANG, **settings)}, "a > b")
+    crash(project, number)
+    assert resumed(project) == ["b"]
+
+
+def test_two_resumes_cannot_both_proceed(project):
+    project.job({"step": note("step", f"{FIXED} && touch hanging && until test -e go; do sleep 0.02; done")})
+    project.fail()
+    project.write("fixed", "")
+    both = [project.start("resume", 1) for _ in range(2)]
+    wait_until(lambda: (project / "hanging").exists() and any(each.poll() for each in both))
+    project.write("go", "")
+    assert sorted(each.wait() for each in both) == [0, 2]
+    assert project.lines("trace") == ["step", "step"]
+    with pytest.raises(JobflowError, match="already succeeded"):
+        project.resume()
+
+
+@pytest.mark.parametrize("is_monitored", [False, True])
+def test_a_failed_background_child_is_continued(project, is_monitored):
+    call = inner_job(project, f'test "$I" = 0 || {{ sleep 0.1; {FIXED}; }}') | {
+        "executionType": "asynchronous",
+        "outputMapping": "",
+    }
+    watch = {"type": "MonitorJobflow" if is_monitored else "Success"}
+    project.job({"count": count(2), "call": call, "watch": watch}, "count > call > watch")
+    assert fail_then_resume(project) == ["b1"]
+
+
+def test_a_killed_background_child_stays_killed(project):
+    project.job({"wait": note("child", "sleep 600")}, name="inner.json")
+    project.job(
+        {
+            "call": child("inner.json", executionType="asynchronous"),
+            "kill": {"type": "KillJobflow"},
+            "last": note("last", FIXED),
+        },
+        "call > kill > last",
+    )
+    assert fail_then_resume(project) == ["last"]
+
+
+def test_a_graph_resumes_at_its_failed_phase_with_the_records_that_crossed(project):
+    total = {"type": "Success", "phase": 1, "mapping": "dictionary.sum += $in.0.i;"}
+    project.graph(
+        {
+            "count": count(5000),
+            "first": note("first"),
+            "mark": {"type": "Success", "mapping": "dictionary.sum = 1;"},
+            "total": total,
+            "second": note("second", FIXED, phase=1),
+        },
+        "count > total",
+        dictionary={"sum": {"type": "long", "output": True}},
+    )
+    project.fail()
+    project.write("fixed", "")
+    assert project.resume().dictionary == {"sum": 1 + sum(range(5000))}
+    assert project.lines("trace") == ["first", "second", "second"]
+
+
+def test_the_scratch_folder_is_kept_for_a_resume_and_removed_on_success(project):
+    project.job(
+        {"a": script('echo kept > "$RUN_DIR/x"'), "b": script(f'{FIXED} && cat "$RUN_DIR/x" >> trace')},
+        "a > b",
+    )
+    assert fail_then_resume(project) == ["kept"]
+    assert list((project / ".jobflow/runs").iterdir()) == []
