@@ -1,9 +1,12 @@
 """The files and transactions of one step, which take effect together or not at all."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from threading import RLock
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from jobflow.errors import JobflowError
 
 if TYPE_CHECKING:
     from jobflow.storage import Location, Pending, Staged
@@ -28,6 +31,7 @@ class Effects:
     def __init__(self) -> None:
         self._guard = RLock()
         self._staged: list[Staged] = []
+        self._appends: dict[Location, bool] = {}
         self._transactions: dict[object, Any] = {}
 
     def __bool__(self) -> bool:
@@ -35,6 +39,14 @@ class Effects:
 
     def stage(self, target: "Location", *, append: bool = False, make_dirs: bool = False) -> "Staged":
         """A file to write to. It gets its final name when the step has succeeded."""
+        with self._guard:
+            if target in self._appends and not (append and self._appends[target]):
+                raise JobflowError(
+                    f"{target} is written twice in one step, so one write would be lost.",
+                    "Use different files, or append both times.",
+                )
+            if target.path != os.devnull:
+                self._appends[target] = append
         staged = target.stage(append=append, make_dirs=make_dirs)
         self._staged.append(staged)
         return staged
@@ -56,6 +68,7 @@ class Effects:
             transaction.commit()
             del self._transactions[key]
         self._staged.clear()
+        self._appends.clear()
         return pending
 
     def roll_back(self) -> None:
@@ -66,4 +79,5 @@ class Effects:
             with suppress(Exception):
                 undo()
         self._staged.clear()
+        self._appends.clear()
         self._transactions.clear()

@@ -16,7 +16,7 @@ from jobflow.storage.location import Location
 from jobflow.storage.streams import BLOCK_SIZE
 
 
-def append_once(staged: Location, target: Location, must_exist: bool) -> None:
+def append_once(staged: Location, target: Location, must_exist: bool, heading: int) -> None:
     if must_exist:
         staged.describe()
     with target.append_lock() as exclusive:
@@ -25,7 +25,8 @@ def append_once(staged: Location, target: Location, must_exist: bool) -> None:
         if note.stat():
             _complete_interrupted(note, target)
         if staged.stat():
-            _append(staged, 0, target, note)
+            old = target.stat() if heading else None
+            _append(staged, heading if old and old.size else 0, target, note)
 
 
 def _complete_interrupted(note: Location, target: Location) -> None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from jobflow.storage.location import Location
 
 # "url" is the target, "staged" the name of the temporary file beside it (None if there is none), and
-# "append" says whether that file is added to the target or replaces it.
+# "append" says whether that file is added to the target or replaces it. "heading" is `Staged.heading`.
 Pending = dict[str, Any]
 
 
@@ -38,6 +38,9 @@ class Staged:
             old = target.stat()
         self.target = target
         self._append = append
+        # In an append, this many bytes at the start are left out unless the target is missing or empty.
+        self.heading = 0
+        self._is_sealed = False
         in_place = _is_device(target, old) or not (append or target.server.option("temporaryName", True))
         self._temporary = None if in_place else target.temporary_sibling()
         self._permissions = None
@@ -54,16 +57,18 @@ class Staged:
         )
 
     def seal(self) -> Pending:
-        """Make the bytes durable, and say how to publish them."""
+        """Make the bytes durable, and say how to publish them. Sealing early frees the file handle."""
         try:
-            self._finish()
+            if not self._is_sealed:
+                self._finish()
         except BaseException:
             self.discard()
             raise
+        self._is_sealed = True
         name = self._temporary.name if self._temporary else None
         if name:
             self.target.pool.unpublished.add(name)
-        return {"url": self.target.url, "staged": name, "append": self._append}
+        return {"url": self.target.url, "staged": name, "append": self._append, "heading": self.heading}
 
     def commit(self) -> None:
         """Seal and publish in one step."""
@@ -123,7 +128,7 @@ def publish(target: "Location", pending: Mapping[str, Any]) -> None:
         if pending["append"]:
             from jobflow.storage.appending import append_once
 
-            append_once(staged, target, must_exist)
+            append_once(staged, target, must_exist, pending.get("heading", 0))
         else:
             staged.rename(target)
     except StorageError:
