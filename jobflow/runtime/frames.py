@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from typing import Any
 
 import polars as pl
 
@@ -55,6 +56,13 @@ def to_rows(frame: pl.DataFrame, record: Record) -> list[Row]:
             if row[name] is not None:
                 row[name] = pickle.loads(row[name])
     return rows
+
+
+def to_values(column: pl.Series, field_type: Type) -> list[Any]:
+    values = column.to_list()
+    if is_opaque(field_type):
+        return [None if value is None else pickle.loads(value) for value in values]
+    return values
 
 
 def adapt_frame(

@@ -1,0 +1,187 @@
+"""What all file writers share: where the records go. A `Format` decides how they are spelt."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import tzinfo
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from jobflow import api
+from jobflow.api import UNKNOWN, Batch, Check, ConnectionName, DataComponent, Port, Ports, Record, Stream, Url
+
+from .errors import BadSetting, BadValue
+from .outputs import OutputFile, Outputs
+from .parts import Partitions, split
+from .targets import Names, Target, key_tags, packing_of, unwrap
+from .texts import FieldText, heading
+
+
+class WriterSettings(api.Settings):
+    file_url: Url = Field(
+        description="The file. It is compressed if it ends in `.gz` or `.zip`, "
+        "or is written `gzip:(FILE)` or `zip:(FILE)!NAME`."
+    )
+    connection: ConnectionName | None = Field(None, description="The connection that a relative URL is on.")
+    make_dirs: bool = Field(True, description="Create missing folders.")
+    append: bool = Field(False, description="Add to the file instead of replacing it.")
+    exclude_fields: list[str] = Field([], description="Fields that are not written.")
+    create_empty_files: bool = Field(True, description="Write the file even if no record comes.")
+    records_per_file: int | None = Field(
+        None,
+        ge=1,
+        description="Start a new file after so many. Each `$` in the name is a digit of its number.",
+    )
+    partition_key: list[str] = Field(
+        [], description="Write a file for each value of these fields. `#` in the name stands for it."
+    )
+    partition_file_tag: Literal["key", "number"] = Field(
+        "key", description="Whether `#` is the key's text, or a number in order of arrival."
+    )
+
+
+class TextSettings(WriterSettings):
+    charset: str = Field("UTF-8", description="The encoding. `UTF-8-sig` starts with a byte order mark.")
+
+
+def require_fields(names: Iterable[str], record: Record, setting: str) -> None:
+    for name in names:
+        if name not in record:
+            hint = api.did_you_mean(name, record.fields) or f"The input has: {record!r}."
+            raise BadSetting(setting, f'The input has no field "{name}".', hint)
+
+
+def without(record: Record, names: list[str], setting: str = "excludeFields") -> Record:
+    require_fields(names, record, setting)
+    return Record(field for field in record if field.name not in names)
+
+
+def require_distinct_headings(record: Record) -> None:
+    for name, count in Counter(map(heading, record)).items():
+        if count > 1:
+            raise BadSetting(None, f'{count} fields have the heading "{name}".', 'Change a "label".')
+
+
+class Format:
+    """Made for each check and each run, and raises `BadSetting` there.
+
+    `record` has the fields to write; batches may hold more. `inputs` has the record of each port.
+    """
+
+    extension: ClassVar[str]
+    # Why its files cannot be appended to, if they cannot.
+    append_obstacle: str | None = None
+
+    def __init__(self, settings: Any, record: Record, inputs: Mapping[str, Record], zone: tzinfo) -> None:
+        raise NotImplementedError
+
+    def start(self, stream: Stream[Any]) -> None:
+        """Called before the first file."""
+
+    def write(self, file: OutputFile, batches: Iterator[Batch]) -> None:
+        """Write one whole file. A `BadValue` refers to the batch that was taken last."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Called after the last file."""
+
+
+class FileWriter(DataComponent):
+    format: ClassVar[type[Format]]
+
+    inputs = Ports(Port("in", required=True))
+    touches_outside = True
+
+    def check(self, check: Check[Any]) -> None:
+        is_known = "in" in check.inputs and not any(each is UNKNOWN for each in check.inputs.values())
+        if not is_known or check.missing or check.unknown - {"fileURL", "connection"}:
+            return
+        settings = check.settings
+        if "fileURL" in check.unknown:
+            settings = settings.model_copy(update={"file_url": ""})
+        try:
+            self._prepare(settings, check.inputs, check.project.zone)
+        except BadSetting as error:
+            setting = error.setting if error.setting in check.node.written else None
+            check.error(error.message, error.hint, setting=setting)
+
+    def _prepare(self, settings: WriterSettings, inputs: Mapping[str, Record], zone: tzinfo) -> Format:
+        require_fields(settings.partition_key, inputs["in"], "partitionKey")
+        record = without(inputs["in"], settings.exclude_fields)
+        if not len(record):
+            raise BadSetting("excludeFields", "There are no fields to write.")
+        format = self.format(settings, record, inputs, zone)
+        url = unwrap(settings.file_url)
+        is_zip = (url.packing or packing_of(url.file)) == "zip"
+        obstacle = "a zip file ends with its index" if is_zip else format.append_obstacle
+        if settings.append and obstacle:
+            hint = "Write a new file each time, or append to a flat file or JSON Lines, plain or gzip."
+            raise BadSetting("append", f"This file cannot be appended to: {obstacle}.", hint)
+        if settings.append and settings.partition_key and settings.partition_file_tag == "number":
+            hint = 'Set "partitionFileTag" to "key".'
+            raise BadSetting("append", "Appending to numbered partitions would mix their keys.", hint)
+        return format
+
+    def process(self, stream: Stream[WriterSettings]) -> None:
+        settings, context = stream.settings, stream.context
+        inputs = {name: port.record for name, port in context.inputs.items()}
+        format = self._prepare(settings, inputs, context.zone)
+        url = unwrap(settings.file_url)
+        marks = "#" * bool(settings.partition_key) + "$" * bool(settings.records_per_file)
+        names = Names(url, context.files.locate(url.file, settings.connection), format.extension, marks)
+        outputs = Outputs(
+            context.effects, append=settings.append, make_dirs=settings.make_dirs, are_many=bool(marks)
+        )
+        format.start(stream)
+        with outputs:
+            for target, batches in _files(stream, names):
+                stream.check_cancelled()
+                with outputs.open(target) as file:
+                    _write(format, file, batches)
+        format.finish()
+
+
+def _write(format: Format, file: OutputFile, batches: Iterable[Batch]) -> None:
+    current: Batch | None = None
+    before = 0
+
+    def counted() -> Iterator[Batch]:
+        nonlocal current, before
+        for current in batches:
+            yield current
+            before += len(current)
+        current = None
+
+    try:
+        format.write(file, counted())
+    except BadValue as error:
+        raise error.located(str(file.target), current, before) from None
+
+
+def _files(stream: Stream[WriterSettings], names: Names) -> Iterator[tuple[Target, Iterable[Batch]]]:
+    settings, context = stream.settings, stream.context
+    for tag, batches in _partitions(stream) if settings.partition_key else [("", stream.batches())]:
+        count = 0
+        for count, run in enumerate(split(batches, settings.records_per_file), 1):
+            yield names.target(tag, count - 1), run
+        if not count and settings.create_empty_files:
+            count = 1
+            yield names.target(tag, 0), ()
+        if settings.records_per_file:
+            following = names.target(tag, count).location
+            if following != names.target(tag, count + 1).location and following.stat():
+                context.warn(f"{following} is left from an earlier run that wrote more files.")
+
+
+def _partitions(stream: Stream[WriterSettings]) -> Iterator[tuple[str | int, Iterator[Batch]]]:
+    import tempfile
+
+    settings, context = stream.settings, stream.context
+    record = context.inputs["in"].record
+    fields = [FieldText(record[name], context.zone) for name in settings.partition_key]
+    with tempfile.TemporaryFile(dir=context.project.home) as scratch:
+        partitions = Partitions(record, fields, scratch)
+        partitions.fill(stream.batches())
+        tags = key_tags(partitions.offsets)
+        for number, key in enumerate(partitions.offsets):
+            yield tags[key] if settings.partition_file_tag == "key" else number, partitions.batches(key)

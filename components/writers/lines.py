@@ -1,0 +1,157 @@
+"""Records as lines of text, delimited or of fixed width. Rows and frames give the same bytes."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from jobflow.api import Batch
+from jobflow.ctl.types import NUMERIC_KINDS
+
+from .errors import BadValue
+from .texts import FieldText, heading
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Texts = Sequence[str | None]
+
+
+class Lines:
+    def __init__(self, fields: list[FieldText], separator: str, ending: str) -> None:
+        self.fields, self.separator, self.ending = fields, separator, ending
+
+    def cells(self, field: FieldText, texts: Texts) -> list[str]:
+        raise NotImplementedError
+
+    def of_frame(self, frame: "pl.DataFrame") -> bytes | None:
+        """None leaves the frame to `cells`, which also words the errors."""
+        raise NotImplementedError
+
+    def header(self) -> str:
+        return self._join([self.cells(field, [heading(field.field)]) for field in self.fields])
+
+    def of(self, batch: Batch) -> str | bytes:
+        if batch.is_columnar and (text := self.of_frame(batch.frame())) is not None:
+            return text
+        return self._join([self.cells(field, field.texts(batch)) for field in self.fields])
+
+    def _join(self, columns: list[list[str]]) -> str:
+        return self.ending.join(map(self.separator.join, zip(*columns, strict=True))) + self.ending
+
+
+def _refuse(field: FieldText, texts: Texts, pattern: re.Pattern[str], problem: str, hint: str) -> None:
+    for index, text in enumerate(texts):
+        if text and pattern.search(text):
+            raise BadValue(problem, hint, field=field.name, index=index)
+
+
+class DelimitedLines(Lines):
+    def __init__(
+        self, fields: list[FieldText], separator: str, ending: str, quote: str, quoting: str
+    ) -> None:
+        super().__init__(fields, separator, ending)
+        self._quote, self._quoting = quote, quoting
+        self._is_alone = len(fields) == 1
+        marks = ["\r", "\n", ending]
+        if quoting == "never":
+            marks += [] if self._is_alone else [separator]
+        else:
+            marks += [separator, quote]
+        self._marks = [mark for mark in marks if mark]
+        # Half a long delimiter at a value's edge would merge with the whole one beside it.
+        edges = (f"^{re.escape(mark[-1])}|{re.escape(mark[0])}$" for mark in self._marks if len(mark) > 1)
+        self._special = re.compile("|".join([*map(re.escape, self._marks), *edges]))
+
+    def cells(self, field: FieldText, texts: Texts) -> list[str]:
+        if self._quoting == "never":
+            hint = 'Set "quoting" to "needed", or to "unchecked" to write it anyway.'
+            _refuse(field, texts, self._special, "holds a delimiter or a line break", hint)
+        if self._quoting in ("never", "unchecked"):
+            return [text or "" for text in texts]
+        quote, doubled, special = self._quote, self._quote * 2, self._special.search
+        # A lone null would be a blank line, which readers skip.
+        null = doubled if self._is_alone else ""
+        always = self._quoting == "always"
+        return [
+            null
+            if text is None
+            else quote + text.replace(quote, doubled) + quote
+            if always or not text or special(text)
+            else text
+            for text in texts
+        ]
+
+    def of_frame(self, frame: "pl.DataFrame") -> bytes | None:
+        import polars as pl
+
+        is_usual = self.separator in set(",;\t|^~\x01\x1f") and self._quote in "\"'"
+        if not is_usual or self.ending not in ("\n", "\r\n", "\r"):
+            return None
+        columns = [field.column(frame) for field in self.fields]
+        is_quoted = self._quoting in ("needed", "always")
+        if self._quoting == "always" or (self._is_alone and is_quoted and columns[0].has_nulls()):
+            columns = [column.cast(pl.String) for column in columns]
+            columns = [columns[0].fill_null("")] if self._is_alone else columns
+        texts = (column for column in columns if column.dtype == pl.String)
+        if self._quoting == "never" and any(text.str.contains_any(self._marks).any() for text in texts):
+            return None
+        buffer = io.BytesIO()
+        pl.DataFrame(columns).write_csv(
+            buffer,
+            include_header=False,
+            separator=self.separator,
+            line_terminator=self.ending,
+            quote_char=self._quote,
+            # Polars' "always" would quote nulls too.
+            quote_style="non_numeric" if self._quoting == "always" else "necessary" if is_quoted else "never",
+        )
+        return buffer.getvalue()
+
+
+class FixedLines(Lines):
+    def __init__(
+        self, fields: list[FieldText], ending: str, widths: Mapping[str, int], align: Mapping[str, str]
+    ) -> None:
+        super().__init__(fields, "", ending)
+        self._widths = widths
+        self._is_right = {
+            each.name: align.get(each.name, "right" if each.kind in NUMERIC_KINDS else "left") == "right"
+            for each in fields
+        }
+        self._marks = ["\r", "\n", ending] if ending else []
+
+    def cells(self, field: FieldText, texts: Texts) -> list[str]:
+        width = self._widths[field.name]
+        too_long = re.compile(f"^.{{{width + 1}}}", re.DOTALL)
+        hint = 'Widen the field in "widths", or shorten the value first.'
+        _refuse(field, texts, too_long, f"is longer than its width of {width}", hint)
+        if self._marks:
+            breaks = re.compile("|".join(map(re.escape, self._marks)))
+            _refuse(field, texts, breaks, "holds a line break", "Replace it first.")
+        pad = str.rjust if self._is_right[field.name] else str.ljust
+        return [pad(text or "", width) for text in texts]
+
+    def of_frame(self, frame: "pl.DataFrame") -> bytes | None:
+        import polars as pl
+
+        cells = []
+        for field in self.fields:
+            texts, width = field.column(frame).cast(pl.String).fill_null(""), self._widths[field.name]
+            has_breaks = self._marks and not field.is_plain and texts.str.contains_any(self._marks).any()
+            if has_breaks or (texts.str.len_chars() > width).any():
+                return None
+            cells.append(
+                texts.str.pad_start(width) if self._is_right[field.name] else texts.str.pad_end(width)
+            )
+        return joined(cells, self.ending)
+
+
+def joined(parts: "Sequence[pl.Series | pl.Expr]", ending: str) -> bytes:
+    """The parts side by side, row after row. None may be null."""
+    import polars as pl
+
+    buffer = io.BytesIO()
+    lines = pl.select(pl.concat_str(parts))
+    lines.write_csv(buffer, include_header=False, quote_style="never", line_terminator=ending)
+    return buffer.getvalue()
