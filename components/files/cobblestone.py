@@ -6,7 +6,7 @@ import contextlib
 from cryptography import cobblestone
 from cryptography.exceptions import InvalidTag
 
-from jobflow.errors import JobflowError
+from jobflow.api import JobflowError
 from jobflow.storage import Location, Progress, StorageError, copy_file
 
 SUFFIX = ".enc"

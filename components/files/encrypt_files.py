@@ -3,8 +3,7 @@ from typing import Any
 
 from pydantic import Field
 
-from jobflow.api import Check, Password, Results, Step, Url
-from jobflow.errors import JobflowError
+from jobflow.api import Check, JobflowError, Password, Results, Step, Url
 from jobflow.storage import Location
 
 from . import cobblestone

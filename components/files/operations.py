@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from jobflow.errors import JobflowError
+from jobflow.api import JobflowError
 from jobflow.storage import Files, Location, StorageError
 
 

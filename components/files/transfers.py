@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from jobflow.errors import JobflowError
+from jobflow.api import JobflowError
 from jobflow.storage import (
     ConnectError,
     FileInfo,
