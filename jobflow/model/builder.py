@@ -9,11 +9,12 @@ from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model import inference, templates, wiring
 from jobflow.model.check import Check
 from jobflow.model.declaration import Declaration, Ports
-from jobflow.model.diagnostics import Diagnostic, Place
+from jobflow.model.diagnostics import Diagnostic, Place, TooManyErrors
 from jobflow.model.document import Pointer, read_text
 from jobflow.model.interface import BUILT_IN_PARAMETERS, NotYetKnown, Parameters
 from jobflow.model.job import Job, Node, Source
 from jobflow.model.jobfile import EdgeSpec, NodeSpec
+from jobflow.model.salvage import Outline
 from jobflow.model.settings import CODE_ROLES, Mistake, settings_of, validate
 
 if TYPE_CHECKING:
@@ -31,6 +32,14 @@ class _UnknownType(Declaration):
     inputs = outputs = _AnyPorts()
 
 
+def _describe_fault(node: Node, error: Exception) -> tuple[str, str]:
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    message = f"The check of {node.type} broke down: {type(error).__name__}: {error}"
+    return message, f"This is a fault in the component, at line {frame.lineno} of {frame.filename}."
+
+
 class JobBuilder:
     def __init__(self, loader: "Loader", job: Job, base: Pointer, given: Mapping[str, Any]) -> None:
         self._loader = loader
@@ -46,13 +55,16 @@ class JobBuilder:
             return str(self.project.root)
         raise NotYetKnown(name)
 
-    def build(self, edges: dict[Pointer, EdgeSpec]) -> None:
+    def build(self, outline: Outline) -> None:
         job = self.job
         self._check_declarations()
         job.references.clear()
         for id, raw in job.spec.components.items():
             job.nodes[id] = self._node(id, raw)
-        cut_off = wiring.connect(job, edges)
+        edges: dict[Pointer, EdgeSpec] = {
+            (*self._base, "edges", n): edge for n, edge in outline.edges.items()
+        }
+        cut_off = wiring.connect(job, edges) | outline.cut_off
         ordered = wiring.in_flow_order(job)
         self._wanted = inference.spread_declarations(ordered)
         for node in ordered:
@@ -92,9 +104,7 @@ class JobBuilder:
             did_you_mean(name, known) or f'Declare it under "parameters", or write $${{{name}}} for the text.'
         )
         message = f'There is no parameter "{name}".'
-        self.job.diagnostics.append(
-            Diagnostic(place(), "unknown-parameter", message, hint, component, setting)
-        )
+        self.job.add(Diagnostic(place(), "unknown-parameter", message, hint, component, setting))
         return False
 
     def _refer_within(self, value: Any, base: Pointer, *subject: str) -> list[str]:
@@ -115,10 +125,10 @@ class JobBuilder:
             place = self._later(interface.place, ("parameters", name, "default"))
             if name in BUILT_IN_PARAMETERS:
                 message = f'"{name}" is a built-in parameter.'
-                self.job.diagnostics.append(Diagnostic(place(), "bad-value", message, "Choose another name."))
+                self.job.add(Diagnostic(place(), "bad-value", message, "Choose another name."))
             if parameter.secure and parameter.type != STRING:
                 message = f'"{name}" is secure, so it must be a string: only text can be masked.'
-                self.job.diagnostics.append(Diagnostic(place(), "bad-value", message))
+                self.job.add(Diagnostic(place(), "bad-value", message))
             for _, match in templates.references(parameter.default):
                 self.refer(match["name"], place)
             try:
@@ -126,7 +136,7 @@ class JobBuilder:
             except NotYetKnown:
                 pass
             except JobflowError as error:
-                self.job.diagnostics.append(Diagnostic(place(), "bad-value", error.message, error.hint))
+                self.job.add(Diagnostic(place(), "bad-value", error.message, error.hint))
 
     def _check_next(self) -> None:
         for index, following in enumerate(self.job.spec.next):
@@ -160,9 +170,11 @@ class JobBuilder:
 
     def _report(self, node: Node, mistakes: list[Mistake]) -> None:
         for pointer, code, message, hint in mistakes:
-            place = self.job.document.place(node.pointer + pointer, key=code == "unknown-setting")
+            place = self.job.document.place(
+                node.pointer + pointer, key=code == "unknown-setting" or not pointer
+            )
             setting = str(pointer[0]) if code == "bad-value" and pointer else None
-            self.job.diagnostics.append(Diagnostic(place, code, message, hint, node.id, setting))
+            self.job.add(Diagnostic(place, code, message, hint, node.id, setting))
 
     def _check_node(self, node: Node, *, is_cut_off: bool) -> None:
         is_checkable = node.enabled and not isinstance(node.component, _UnknownType)
@@ -209,18 +221,29 @@ class JobBuilder:
             node, [m for m in mistakes if m.pointer[0] not in excused or m.code == "unknown-setting"]
         )
         self._check_connections(check)
-        is_complete = True
+        misspelt = {each.meant for each in mistakes if each.meant and not each.pointer[1:]} - set(
+            node.written
+        )
+        first_own, is_complete = len(self.job.diagnostics), True
         try:
             node.component.check(check)
         except JobflowError as error:
             check.error(error.message, error.hint)
             is_complete = False
-        except Exception:
+        except TooManyErrors:
+            raise
+        except Exception as error:
             # A component may trip over a setting that is missing or wrong, which is reported anyway.
             if len(self.job.diagnostics) == problems_before and not check.missing:
-                raise
+                check.error(*_describe_fault(node, error), code="component-fault")
             is_complete = False
-        missing = sorted(check.missing - unknown)
+        if absent := misspelt | check.missing | (unknown - set(node.written)):
+            # What the component made of a setting that is not there says nothing about the job.
+            found = self.job.diagnostics[first_own:]
+            self.job.diagnostics[first_own:] = [each for each in found if each.setting not in absent]
+            node.outputs.clear()
+            is_complete = False
+        missing = sorted(check.missing - unknown - misspelt)
         self._report(node, [Mistake((), "missing", f'The setting "{name}" is required.') for name in missing])
         return is_complete
 

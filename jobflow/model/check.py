@@ -81,7 +81,7 @@ class Check(Generic[SettingsT]):
         setting: str | None = None,
         severity: Severity = "error",
     ) -> None:
-        self.job.diagnostics.append(Diagnostic(place, code, message, hint, self.node.id, setting, severity))
+        self.job.add(Diagnostic(place, code, message, hint, self.node.id, setting, severity))
 
     def source(self, setting: str) -> Source:
         """The text of a code setting, with the way to point into it."""

@@ -7,6 +7,8 @@ from jobflow.errors import JobflowError
 from jobflow.masking import mask_urls
 
 EXCERPT_WIDTH = 100
+# For each job. Placing an error and finding it a suggestion cost more the larger the job is.
+MAX_ERRORS = 100
 
 Severity = Literal["error", "warning"]
 
@@ -74,6 +76,10 @@ class Diagnostic(NamedTuple):
             "component": self.component,
             "setting": self.setting,
         }
+
+
+class TooManyErrors(Exception):
+    """Ends the check of a job at MAX_ERRORS."""
 
 
 class Refused(JobflowError):

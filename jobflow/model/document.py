@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jobflow.errors import JobflowError
-from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place
+from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, InvalidJob, Place
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 MAX_JSON_DEPTH = 64
@@ -61,7 +62,7 @@ class Document:
         if _exceeds_depth(self.value):
             raise self._too_deep()
         if self._has_duplicates:
-            self.problems = list(self._duplicates())
+            self.problems = list(islice(self._duplicates(), MAX_ERRORS))
 
     def _build_object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         value = dict(pairs)
@@ -138,7 +139,9 @@ class Document:
     def place(self, pointer: Pointer, *, key: bool = False) -> Place:
         """Where the value (or its key) is written, or else the nearest thing around it."""
         while pointer not in self._spans:
-            pointer, key = pointer[:-1], True
+            pointer = pointer[:-1]
+            # A bare value, as in "total": "long", stands for what is inside its long form.
+            key = pointer not in self._spans or self.text[self._spans[pointer].value[0]] in "{["
         span = self._spans[pointer]
         return Place.at(self.name, self.text, *(span.key if key else span.value))
 

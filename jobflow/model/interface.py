@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from jobflow.ctl.types import LONG, STRING, VARIANT, Field, Record, Row, Type, parse_type
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model import templates
-from jobflow.model.diagnostics import Diagnostic, Place, Refused
+from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, Place, Refused
 from jobflow.model.document import Document, Pointer
 from jobflow.model.jobfile import FieldSpec, JobFile, ParameterSpec
 from jobflow.model.project import Project, find_zone
@@ -72,6 +72,7 @@ class Interface:
         self._base = base
         self._project = project
         self.diagnostics: list[Diagnostic] = []
+        self.has_bad_type = False
         self.entries = spec.dictionary
         self.parameters: dict[str, Parameter] = {}
         for name, shared in project.parameters.items():
@@ -105,7 +106,8 @@ class Interface:
         return self._document.place(self._base + pointer)
 
     def _report(self, pointer: Pointer, error: JobflowError) -> None:
-        self.diagnostics.append(Diagnostic(self.place(pointer), "bad-value", error.message, error.hint))
+        if len(self.diagnostics) < MAX_ERRORS:
+            self.diagnostics.append(Diagnostic(self.place(pointer), "bad-value", error.message, error.hint))
 
     def _attempt(self, pointer: Pointer, read: Callable[[], Any], otherwise: Any = None) -> Any:
         try:
@@ -121,8 +123,9 @@ class Interface:
             hint = "Use letters, digits and underscores."
             hint += ' A heading with other characters goes in "label".' if pointer[0] == "records" else ""
             self._report(pointer, JobflowError(f'"{pointer[-1]}" is not a valid name.', hint))
-        found: Type = self._attempt((*pointer, "type"), lambda: parse_type(text), VARIANT)
-        return found
+        found: Type | None = self._attempt((*pointer, "type"), lambda: parse_type(text))
+        self.has_bad_type |= found is None
+        return found or VARIANT
 
     def _default(self, pointer: Pointer, value: Any, target: Type) -> Any:
         return self._attempt((*pointer, "default"), lambda: coerce(value, target, self._project.zone))

@@ -9,7 +9,7 @@ from jobflow.ctl.types import Record, Row
 from jobflow.errors import JobflowError
 from jobflow.model import templates
 from jobflow.model.declaration import Declaration
-from jobflow.model.diagnostics import Diagnostic, Place
+from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, Place, TooManyErrors
 from jobflow.model.document import Document, Pointer
 from jobflow.model.interface import Interface
 from jobflow.model.jobfile import JobFile, NodeSpec
@@ -124,11 +124,22 @@ class Job:
         # Every parameter and secret that it refers to.
         self.references: set[str] = set()
         self.diagnostics: list[Diagnostic] = []
+        # The codes of diagnostics that would only be consequences of an error already reported.
+        self.muted: set[str] = set()
+        self._errors = 0
+
+    def add(self, *diagnostics: Diagnostic) -> None:
+        for diagnostic in diagnostics:
+            if diagnostic.code not in self.muted:
+                self.diagnostics.append(diagnostic)
+            self._errors += diagnostic.severity == "error"
+            if self._errors >= MAX_ERRORS:
+                raise TooManyErrors
 
     def report(
         self, pointer: Pointer, code: str, message: str, hint: str | None = None, *, key: bool = False
     ) -> None:
-        self.diagnostics.append(Diagnostic(self.document.place(pointer, key=key), code, message, hint))
+        self.add(Diagnostic(self.document.place(pointer, key=key), code, message, hint))
 
     def references_given(self, given: Mapping[str, Any]) -> set[str]:
         """`references`, and what the defaults in force among them refer to in turn."""

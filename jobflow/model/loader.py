@@ -6,13 +6,14 @@ from typing import Any
 
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.builder import JobBuilder
-from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place, Refused
-from jobflow.model.document import Document, Pointer, read_text
+from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, InvalidJob, Place, Refused, TooManyErrors
+from jobflow.model.document import Document, read_text
 from jobflow.model.interface import Interface
 from jobflow.model.job import Job
-from jobflow.model.jobfile import FORMAT_VERSION, EdgeSpec, JobFile
+from jobflow.model.jobfile import FORMAT_VERSION, JobFile
 from jobflow.model.project import Project
 from jobflow.model.registry import Registry
+from jobflow.model.salvage import Outline, salvage
 from jobflow.model.settings import Mistake, validate
 
 MAX_NESTING = 64
@@ -79,14 +80,23 @@ class Loader:
             diagnostics = document.problems
         except InvalidJob as error:
             document, diagnostics = Document(name, '{"kind": "jobflow"}'), error.diagnostics
-        job, edges = self._outline(path, document, ())
-        job.is_readable = document.text is text
-        job.diagnostics += diagnostics
+        refusal = _refusal(document.value)
+        outline, mistakes = _outline({"kind": "jobflow"} if refusal else document.value)
+        job = Job(path, document, outline.spec, Interface(outline.spec, document, (), self.project))
+        job.is_readable = document.text is text and not refusal
         # Entered before its components are checked, so that a job that calls itself finds it.
         self._jobs[path] = version, job
         self._depth += 1
         try:
-            JobBuilder(self, job, (), (parameters or {}) if job.is_readable else {}).build(edges)
+            job.add(*diagnostics, *job.interface.diagnostics)
+            for pointer, code, message, hint in [refusal] if refusal else mistakes:
+                job.report(pointer, code, message, hint, key=code == "unknown-setting")
+            job.muted |= outline.muted | ({"type-mismatch"} if job.interface.has_bad_type else set())
+            is_sound = job.is_readable and "unknown-parameter" not in job.muted
+            JobBuilder(self, job, (), (parameters or {}) if is_sound else {}).build(outline)
+        except TooManyErrors:
+            message, end = f"The check stopped after {MAX_ERRORS} errors.", Place.at(name, text, len(text))
+            job.diagnostics.append(Diagnostic(end._replace(text=""), "too-many-errors", message))
         except BaseException:
             del self._jobs[path]
             raise
@@ -94,22 +104,10 @@ class Loader:
             self._depth -= 1
         return job
 
-    def _outline(self, path: Path, document: Document, base: Pointer) -> tuple[Job, dict[Pointer, EdgeSpec]]:
-        """A job with its declarations, and the edges that are well formed."""
-        raw = document.value
-        for part in base:
-            raw = raw[part]
-        if refusal := _refusal(raw):
-            raw = {"kind": "jobflow"}
-        spec, mistakes = validate(JobFile, raw)
-        positions = range(len(spec.edges))
-        if mistakes:
-            spec, positions = _salvage(raw, mistakes)  # type: ignore[assignment]
-        job = Job(path, document, spec, Interface(spec, document, base, self.project))
-        job.diagnostics += job.interface.diagnostics
-        for pointer, code, message, hint in [refusal] if refusal else mistakes:
-            job.report(base + pointer, code, message, hint, key=code == "unknown-setting")
-        return job, {(*base, "edges", index): edge for index, edge in zip(positions, spec.edges, strict=True)}
+
+def _outline(raw: dict[str, Any]) -> tuple[Outline, list[Mistake]]:
+    spec, mistakes = validate(JobFile, raw)
+    return salvage(raw, mistakes) if mistakes else Outline(spec, dict(enumerate(spec.edges))), mistakes
 
 
 def _refusal(raw: Any) -> Mistake | None:
@@ -122,20 +120,3 @@ def _refusal(raw: Any) -> Mistake | None:
         message = f"A job may have at most {MAX_COMPONENTS:,} components."
         return Mistake(("components",), "too-large", message, "Split it into child jobs.")
     return None
-
-
-def _salvage(raw: dict[str, Any], mistakes: list[Mistake]) -> tuple[JobFile, list[int]]:
-    """The job without what is wrong in it, and the positions of the edges that are left."""
-    import copy
-
-    raw = copy.deepcopy(raw)
-    bad_edges = {each.pointer[1] for each in mistakes if each.pointer[0] == "edges" and each.pointer[1:]}
-    for pointer, *_ in mistakes:
-        holder: Any = raw
-        for part in pointer[:-1]:
-            holder = holder[part]
-        if isinstance(holder, dict):
-            holder.pop(pointer[-1], None)
-    positions = [index for index in range(len(raw.get("edges", ()))) if index not in bad_edges]
-    raw["edges"] = [raw["edges"][index] for index in positions]
-    return validate(JobFile, raw)[0], positions

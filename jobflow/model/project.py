@@ -13,7 +13,7 @@ from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place, Refused
 from jobflow.model.document import Pointer, read_text
 from jobflow.model.jobfile import Connection, Parameter
-from jobflow.model.settings import Duration, Settings, validate
+from jobflow.model.settings import Duration, Mistake, Settings, validate
 
 CONFIG_NAME = "jobflow.toml"
 
@@ -29,6 +29,16 @@ class Config(Profile):
         None, description='Prune runs that are older than this, such as "90d".'
     )
     profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")
+
+
+def _misplaced_settings(config: Config) -> list[Mistake]:
+    """A line added at the end of the file falls into the last table, where it would be silently ignored."""
+    hint = "Move it above the first [table]."
+    return [
+        Mistake((table, "timeZone"), "bad-value", f'"timeZone" has no effect under [{table}].', hint)
+        for table in ("parameters", "connections")
+        if "timeZone" in getattr(config, table)
+    ]
 
 
 def find_zone(name: str) -> tzinfo:
@@ -81,6 +91,7 @@ class Project:
             message = f"This is not valid TOML: {str(error).replace(at[0], '') if at else error}"
             raise InvalidJob([Diagnostic(place, "bad-toml", message)]) from None
         config, mistakes = validate(Config, raw)
+        mistakes += _misplaced_settings(config)
         if mistakes:
             raise InvalidJob([Diagnostic(self.place(pointer), *rest) for pointer, *rest in mistakes])  # type: ignore[arg-type]
         return config
@@ -97,9 +108,10 @@ class Project:
 
     def place(self, pointer: Pointer) -> Place:
         """Where a key of jobflow.toml is written. tomllib keeps no positions, so this searches."""
+        text = re.sub(r"(?m)(^|[ \t])#.*", lambda comment: " " * len(comment[0]), self._text)
         start = end = 0
         for part in pointer:
-            if match := re.compile(rf"\b{re.escape(str(part))}\b").search(self._text, end):
+            if match := re.compile(rf"(?<![\w-]){re.escape(str(part))}(?=[\"']?\s*[=.\]])").search(text, end):
                 start, end = match.span()
         return Place.at(CONFIG_NAME, self._text, start, end)._replace(text="")
 

@@ -88,6 +88,12 @@ class Mistake(NamedTuple):
     message: str
     hint: str | None = None
 
+    @property
+    def meant(self) -> str | None:
+        """The key that an unknown one seems to be a misspelling of."""
+        is_suggestion = self.code == "unknown-setting" and self.hint and self.hint.startswith("Did you mean")
+        return self.hint.split('"')[1] if self.hint and is_suggestion else None
+
 
 def assign(settings: Settings, attribute: str, value: Any) -> None:
     settings.__pydantic_validator__.validate_assignment(settings, attribute, value)
@@ -116,12 +122,11 @@ def explain(model: type[Settings], raw: Any, error: ValidationError) -> list[Mis
         found.setdefault(mistake.pointer, mistake)
     # Of the ways in which a value fits no member of a union, the deepest is the one that was meant.
     outer = {pointer[:depth] for pointer in found for depth in range(len(pointer))}
-    suggested = {(mistake.pointer[:-1], mistake.hint) for mistake in found.values()}
+    meant = {(*mistake.pointer[:-1], mistake.meant) for mistake in found.values()}
     return [
         mistake
         for pointer, mistake in found.items()
-        if pointer not in outer
-        and not (mistake.code == "missing" and (pointer[:-1], f'Did you mean "{pointer[-1]}"?') in suggested)
+        if pointer not in outer and not (mistake.code == "missing" and pointer in meant)
     ]
 
 
@@ -154,5 +159,9 @@ def _reword(model: type[Settings], pointer: Pointer, details: ErrorDetails) -> M
         return Mistake(pointer, "unknown-setting", f'There is no setting "{pointer[-1]}".', hint)
     if details["type"] in ("model_type", "dict_type"):
         return Mistake(pointer, "bad-value", "This should be an object, in curly brackets.")
+    if details["type"] == "literal_error":
+        choices = details["ctx"]["expected"].replace("'", '"')
+        closest = did_you_mean(str(details["input"]), choices.split('"')[1::2])
+        return Mistake(pointer, "bad-value", f"This should be {choices}.", closest)
     message = details["msg"].removeprefix("Value error, ").replace("Input should", "This should")
     return Mistake(pointer, "bad-value", f"{message.rstrip('.')}.")

@@ -70,7 +70,10 @@ def _check_phases(job: Job, edge: Edge) -> None:
     source, target = edge.source, edge.target
     if target.phase < source.phase:
         message = f'"{source.id}" in phase {source.phase} cannot feed "{target.id}" in phase {target.phase}.'
-        job.report(edge.pointer, "phase-order", message, f'Give "{target.id}" phase {source.phase} or later.')
+        hint = f'Give "{target.id}" phase {source.phase} or later.'
+        if edge.closes_cycle:
+            hint = f'"{target.id}" and the components of its body must all be in one phase.'
+        job.report(edge.pointer, "phase-order", message, hint)
 
 
 def as_graph(job: Job, *, with_cycles: bool = True) -> "networkx.DiGraph[str]":
