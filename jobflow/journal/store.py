@@ -18,6 +18,8 @@ FILE_NAME = "journal.sqlite"
 BUSY_SECONDS = 60
 MAX_WAITING_WRITES = 2000
 
+_sync_data = getattr(os, "fdatasync", os.fsync)
+
 Statement = tuple[str, Sequence[Any]]
 
 
@@ -38,7 +40,7 @@ class Journal:
         self._waiting: deque[Statement] = deque()
         self._unhurried: deque[Statement] = deque()
         self._guard = threading.RLock()
-        self._is_synced = False
+        self._log: int | None = None
         try:
             self._open()
         except (sqlite3.Error, OSError) as error:
@@ -109,28 +111,32 @@ class Journal:
 
     def commit(self, *, sync: bool = False) -> None:
         """A commit survives the process's death; with `sync`, the machine's too."""
-        if len(self._waiting) != 1:
-            if self._waiting:
-                with self.transaction(sync=sync):
-                    pass
-            return
-        # The path of every step: one statement is its own transaction.
-        with self._guard:
-            fcntl.flock(self._gate, fcntl.LOCK_EX)
-            try:
-                self._set_sync(sync)
-                if self._waiting:
-                    self.connection.execute(*self._waiting[0])
-                    self._waiting.popleft()
-            except sqlite3.Error as error:
-                raise self._failure(error) from error
-            finally:
-                fcntl.flock(self._gate, fcntl.LOCK_UN)
+        if len(self._waiting) > 1:
+            with self.transaction():
+                pass
+        elif self._waiting:
+            # The path of every step: one statement is its own transaction.
+            with self._guard:
+                fcntl.flock(self._gate, fcntl.LOCK_EX)
+                try:
+                    if self._waiting:
+                        self.connection.execute(*self._waiting[0])
+                        self._waiting.popleft()
+                except sqlite3.Error as error:
+                    raise self._failure(error) from error
+                finally:
+                    fcntl.flock(self._gate, fcntl.LOCK_UN)
+        if sync:
+            self._sync()
 
-    def _set_sync(self, sync: bool) -> None:
-        if sync != self._is_synced:
-            self.connection.execute("PRAGMA synchronous = FULL" if sync else "PRAGMA synchronous = NORMAL")
-            self._is_synced = sync
+    def _sync(self) -> None:
+        """What `synchronous = FULL` would do, but without holding up other writers meanwhile."""
+        try:
+            if self._log is None:
+                self._log = os.open(f"{self.path}-wal", os.O_RDONLY)
+            _sync_data(self._log)
+        except OSError as error:
+            raise self._failure(error) from error
 
     @contextmanager
     def transaction(self, *, sync: bool = False) -> Iterator[sqlite3.Connection]:
@@ -138,7 +144,6 @@ class Journal:
         connection = self.connection
         with self._alone():
             try:
-                self._set_sync(sync)
                 connection.execute("BEGIN IMMEDIATE")
                 count = len(self._waiting)
                 for index in range(count):
@@ -152,6 +157,8 @@ class Journal:
                 raise
             for _ in range(count):
                 self._waiting.popleft()
+        if sync:
+            self._sync()
 
     def read(self, sql: str, *values: Any) -> list[sqlite3.Row]:
         with self._guard:
@@ -178,6 +185,8 @@ class Journal:
             with self._alone():
                 self.connection.close()
             os.close(self._gate)
+            if self._log is not None:
+                os.close(self._log)
 
     def __enter__(self) -> Self:
         return self
