@@ -6,7 +6,7 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -42,7 +42,9 @@ class Journal:
         self._guard = threading.RLock()
         self._log: int | None = None
         try:
-            self._open()
+            with ExitStack() as on_failure:
+                self._open(on_failure)
+                on_failure.pop_all()
         except (sqlite3.Error, OSError) as error:
             raise self._failure(error) from error
 
@@ -50,14 +52,17 @@ class Journal:
     def exists(home: Path) -> bool:
         return (home / FILE_NAME).is_file()
 
-    def _open(self) -> None:
+    def _open(self, on_failure: ExitStack) -> None:
         if not self.home.is_dir():
             self.home.mkdir(parents=True, exist_ok=True)
             (self.home / ".gitignore").write_text("*\n")
         self._gate = os.open(self.home / "journal.lock", os.O_RDWR | os.O_CREAT, 0o666)
+        on_failure.callback(os.close, self._gate)
         self.connection = sqlite3.connect(
             self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
+        # This also rolls back a migration that failed, which would keep everybody else out.
+        on_failure.callback(self.connection.close)
         self.connection.row_factory = sqlite3.Row
         with self._alone():
             self.connection.execute("PRAGMA synchronous = NORMAL")
