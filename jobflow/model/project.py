@@ -7,7 +7,7 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 from types import ModuleType
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place, Refused
@@ -29,6 +29,14 @@ class Config(Profile):
         None, description='Prune runs that are older than this, such as "90d".'
     )
     profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")
+
+    @field_validator("retention", mode="before")
+    @classmethod
+    def _has_a_unit(cls, value: object) -> object:
+        # A bare number would be milliseconds, and would wipe the history.
+        if str(value).strip().isdigit():
+            raise ValueError(f'Give a unit, as in "{value}d"')
+        return value
 
 
 def _misplaced_settings(config: Config) -> list[Mistake]:
