@@ -1,9 +1,11 @@
 import asyncio
 import codecs
+import os
 import re
 import shlex
 from contextlib import ExitStack, suppress
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -12,6 +14,7 @@ from jobflow.api import (
     Action,
     ActionSettings,
     Check,
+    ConnectionName,
     JobflowError,
     Record,
     Row,
@@ -23,6 +26,10 @@ from jobflow.api import (
 )
 
 from .capture import MAX_CAPTURED_BYTES, Capture
+from .script_text import cleaned, interpreter_of, invocation
+
+if TYPE_CHECKING:
+    from .remote import RemoteScript
 
 # Linux takes at most 128 KiB in one argument.
 MAX_INLINE_LENGTH = 30_000
@@ -30,7 +37,7 @@ _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 class ExecuteScript(Action):
-    """Run a script for each token. It fails if the exit status is not 0.
+    """Run a script for each token, here or over SSH. It fails if the exit status is not 0.
 
     Nothing is pasted into the script. Plain parameters, `environmentVariables` and whatever the input
     mapping writes to `$out.environment` arrive as environment variables. Up to 4 MiB of each output
@@ -47,7 +54,14 @@ class ExecuteScript(Action):
             description="A command to run the script with, such as `python3 ${}`; `${}` is the script's file.",
         )
         script_file_extension: str = Field("", description="For interpreters that need one.")
-        working_directory: str | None = Field(None, description="By default the project's root.")
+        working_directory: str | None = Field(
+            None,
+            description="By default the project's root; on another host, the URL's folder or the login folder.",
+        )
+        connection: ConnectionName | None = Field(
+            None, description="Run it on this SSH or SFTP connection's host."
+        )
+        host_url: Url | None = Field(None, description="Run it on this host: `ssh://user@host`.")
         environment_variables: dict[str, str | int | float | bool | None] = Field(
             {}, description="Further variables: the only way to give a script a secret."
         )
@@ -109,12 +123,18 @@ class ExecuteScript(Action):
 
     async def execute(self, step: Step[Settings]) -> Row:
         step.result["reachedTimeout"] = False
+        host = step.settings.connection or step.settings.host_url
+        # A host that came out empty is no reason to run the script here.
+        if not host and {"connection", "hostURL"} & (step.written.keys() | self.assigned(0)):
+            raise JobflowError(
+                '"hostURL" or "connection" is empty.', "Leave both out to run the script here."
+            )
         with ExitStack() as cleanup:
             streams = {"stdOut": Capture(step.project.home), "errOut": Capture(step.project.home)}
             for stream in streams.values():
                 cleanup.callback(stream.close)
             try:
-                code = await _run_here(step, streams, cleanup)
+                code = await _run(step, streams, cleanup)
             except asyncio.CancelledError:
                 await _keep_output(step, streams)
                 raise
@@ -146,10 +166,12 @@ def _variables(step: Step[ExecuteScript.Settings]) -> dict[str, str]:
         if not _VARIABLE.fullmatch(name):
             raise JobflowError(f'"{name}" cannot be the name of an environment variable.')
         variables[name] = api.to_text(value)
+    for name in (name for name, value in variables.items() if "\0" in value):
+        raise JobflowError(f'The variable "{name}" holds a NUL character.', 'Pass such data in "stdIn".')
     return variables
 
 
-def _temporary_file(step: Step[Any], cleanup: ExitStack, suffix: str = "") -> IO[bytes]:
+def _temporary_file(cleanup: ExitStack, suffix: str) -> IO[bytes]:
     import tempfile
 
     return cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="jobflow-", suffix=suffix))
@@ -160,33 +182,26 @@ def _read(step: Step[Any], url: str) -> bytes:
         return stream.read()
 
 
-async def _command(step: Step[ExecuteScript.Settings], cleanup: ExitStack) -> str:
+def _suffix(settings: ExecuteScript.Settings) -> str:
+    extension = settings.script_file_extension.lstrip(".")
+    return extension and f".{extension}"
+
+
+def _local_command(step: Step[ExecuteScript.Settings], written: bytes, cleanup: ExitStack) -> str:
     """The shell code that runs the script."""
-    settings = step.settings
-    path = step.files.locate(settings.script_url).local_path if settings.script_url else None
-    code = (
-        await step.blocking(_read, step, settings.script_url)
-        if settings.script_url
-        else settings.script.encode()
-    )
-    interpreter = settings.interpreter
-    if not interpreter and code.startswith(b"#!"):
-        interpreter = code[2:].partition(b"\n")[0].decode().strip()
+    settings, code = step.settings, cleaned(written)
+    interpreter = interpreter_of(code, settings.interpreter)
     # Anyone on the machine can read a command line, so a script that holds a secret goes in a file.
     is_plain = len(code) < MAX_INLINE_LENGTH and step.mask(settings.script) == settings.script
     if not (interpreter or settings.script_url) and is_plain:
-        return settings.script
-    if path is None:
-        extension = settings.script_file_extension.lstrip(".")
-        file = _temporary_file(step, cleanup, extension and f".{extension}")
+        return os.fsdecode(code)
+    path = step.files.locate(settings.script_url).local_path if settings.script_url else None
+    if path is None or code != written:
+        file = _temporary_file(cleanup, _suffix(settings) or (path.suffix if path else ""))
         file.write(code)
         file.flush()
-    quoted = shlex.quote(file.name if path is None else str(path))
-    interpreter = interpreter or "sh"
-    words = shlex.split(interpreter if "${}" in interpreter else interpreter + " ${}")
-    return "exec " + " ".join(
-        quoted.join(shlex.quote(part) if part else "" for part in word.split("${}")) for word in words
-    )
+        path = Path(file.name)
+    return invocation(interpreter, shlex.quote(str(path)))
 
 
 def _standard_input(step: Step[ExecuteScript.Settings], cleanup: ExitStack) -> int:
@@ -207,23 +222,38 @@ def _standard_input(step: Step[ExecuteScript.Settings], cleanup: ExitStack) -> i
     return file.fileno()
 
 
-async def _run_here(
-    step: Step[ExecuteScript.Settings], streams: dict[str, Capture], cleanup: ExitStack
-) -> int:
+async def _run(step: Step[ExecuteScript.Settings], streams: dict[str, Capture], cleanup: ExitStack) -> int:
     settings, folder = step.settings, step.project.root
+    if not (settings.script or settings.script_url):
+        raise JobflowError("The script is empty.")
+    url = settings.script_url
+    code = await step.blocking(_read, step, url) if url else os.fsencode(settings.script)
+    has_input = settings.std_in or settings.std_in_file_url
+    stdin = await step.blocking(_standard_input, step, cleanup) if has_input else None
+    receivers = streams["stdOut"].write, streams["errOut"].write
+    if settings.connection or settings.host_url:
+        from . import remote
+
+        script = _for_another_host(step, cleaned(code), stdin)
+        return await step.blocking(remote.run, step, script, *receivers, grace=remote.STOP_SECONDS + 1)
     if (
         settings.working_directory
         and not (folder := step.project.resolve(settings.working_directory)).is_dir()
     ):
         raise JobflowError(f'The working directory "{folder}" does not exist.')
-    if not (settings.script or settings.script_url):
-        raise JobflowError("The script is empty.")
-    command = await _command(step, cleanup)
-    has_input = settings.std_in or settings.std_in_file_url
-    stdin = await step.blocking(_standard_input, step, cleanup) if has_input else None
+    command = _local_command(step, code, cleanup)
     step.check_cancelled()
-    return await step.processes.run(
-        command, folder, _variables(step), streams["stdOut"].write, streams["errOut"].write, stdin
+    return await step.processes.run(command, folder, _variables(step), *receivers, stdin)
+
+
+def _for_another_host(step: Step[ExecuteScript.Settings], code: bytes, stdin: int | None) -> "RemoteScript":
+    from .remote import RemoteScript
+
+    settings = step.settings
+    variables = {name: value for name, value in _variables(step).items() if _VARIABLE.fullmatch(name)}
+    interpreter = interpreter_of(code, settings.interpreter)
+    return RemoteScript(
+        code, f"script{_suffix(settings)}", interpreter, variables, settings.working_directory, stdin
     )
 
 
