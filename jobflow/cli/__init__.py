@@ -12,11 +12,16 @@ from jobflow.errors import JobflowError
 
 # The name of each command, and the module in which it is the function of that name.
 COMMANDS = {
+    "backup": "backup",
     "check": "check",
     "components": "components",
     "init": "init",
+    "kill": "kill",
+    "prune": "prune",
     "resume": "resume",
     "run": "run",
+    "runs": "runs",
+    "show": "show",
 }
 
 FAILED = 1

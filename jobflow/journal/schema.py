@@ -37,7 +37,11 @@ MIGRATIONS = [
         failure TEXT,               -- JSON object
         tracking TEXT               -- JSON object
     );
-    CREATE INDEX runs_by_parent ON runs (parent_id);
+    CREATE INDEX runs_by_parent ON runs (parent_id, parent_step);
+    CREATE INDEX runs_by_definition ON runs (definition);
+    CREATE INDEX top_runs_by_job ON runs (parent_id, parent_step, job) WHERE parent_id IS NULL;
+    CREATE INDEX top_runs_by_status ON runs (parent_id, parent_step, status) WHERE parent_id IS NULL;
+    CREATE INDEX top_runs_by_start ON runs (parent_id, parent_step, start_time) WHERE parent_id IS NULL;
     CREATE TABLE steps (
         run_id INTEGER NOT NULL,
         number INTEGER NOT NULL,    -- starts and ends share one counter in each run
@@ -101,5 +105,6 @@ MIGRATIONS = [
         PRIMARY KEY (job, profile)
     ) WITHOUT ROWID;
     CREATE TABLE kill_requests (run_id INTEGER PRIMARY KEY);
+    CREATE TABLE pruned (run_id INTEGER PRIMARY KEY);  -- removed runs whose records have yet to go
     """,
 ]

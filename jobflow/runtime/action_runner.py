@@ -110,6 +110,7 @@ class ActionRunner:
             await step.pause(delay)
             delay = min(delay * retry.backoff, MAX_RETRY_DELAY_SECONDS)
             step.begin_again()
+            step.notes["tries"] = attempt
             self._errors.pop(step.number or 0, None)
             results = await self._attempt(step)
         return results

@@ -86,9 +86,20 @@ def see_through(run: Run, options: Options) -> RunResult:
             session.journal.flush(sync=True)
         finally:
             run.lock.release()
+    if session.project.config.retention and result.status != status.ABORTED:
+        _prune_after(run)
     return result._replace(
         dictionary={k: map_strings(v, session.masker.mask) for k, v in result.dictionary.items()}
     )
+
+
+def _prune_after(run: Run) -> None:
+    from jobflow.runtime.history import apply_retention
+
+    try:
+        apply_retention(run.session.project, run.session.journal, run.start_time.timestamp())
+    except (JobflowError, OSError) as error:
+        run.log("warn", f"Old runs could not be pruned: {error}")
 
 
 async def _execute(run: Run, options: Options) -> RunResult:
