@@ -14,7 +14,9 @@ FIELDS = {"stdOut": "string", "errOut": "string", "exitValue": "integer", "statu
 FIELDS |= {"errorMessage": "string", "reachedTimeout": "boolean", "stdOutFile": "string"}
 HOSTILE = 'it\'s "$(touch pwned)" `touch pwned`; \\n %s {0} ! *\nžluťoučký ${HOME}'
 # Leaves a grandchild that ignores SIGTERM and holds no pipe.
-FAMILY = "(trap '' TERM; exec sleep 300) >/dev/null 2>&1 & echo $! $$ >pids.tmp; mv pids.tmp pids; echo begun; sleep 300"
+FAMILY = (
+    "(trap '' TERM; exec sleep 300) >/dev/null 2>&1 & echo $! $$ >new; mv new pids; echo begun; sleep 300"
+)
 
 
 class Scripts:

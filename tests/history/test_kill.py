@@ -1,3 +1,8 @@
+import os
+import signal
+import subprocess
+
+from jobflow.journal.store import Journal
 from tests.history.jobs import start_waiting
 
 
@@ -25,16 +30,26 @@ def test_daemons(project, ask):
     assert project.journal("SELECT * FROM runs") == []
 
 
-def test_force_ends_an_endless_loop(project, ask):
-    project.job(
-        {
-            "start": {"type": "GetJobInput"},
-            "spin": {"type": "Success", "mapping": 'printLog(warn, "spinning"); while (true) {}'},
-        },
-        "start > spin",
-    )
-    engine = project.start("run", "job.json")
-    assert any(line.endswith("spinning\n") for line in engine.stderr)
+def freeze(project, engine):
+    """Between its transactions, as it would otherwise keep everybody from writing."""
+    with Journal(project / ".jobflow") as journal, journal.transaction():
+        engine.send_signal(signal.SIGSTOP)
+        os.waitpid(engine.pid, os.WUNTRACED)
+
+
+def test_force_ends_an_engine_that_does_not_respond(project, ask):
+    engine = start_waiting(project)
+    freeze(project, engine)
     assert "did not respond" in ask("kill", 1, "--wait", "300ms", code=1)
     assert ask("kill", 1, "--wait", "0s", "--force", "--query", "status") == "DEAD"
     assert engine.wait() == -9
+
+
+def test_force_spares_a_process_that_does_not_hold_the_lock(project, ask):
+    engine = start_waiting(project)
+    freeze(project, engine)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        with Journal(project / ".jobflow") as journal:
+            journal.write("UPDATE runs SET pid = ?", other.pid)
+        assert "does not hold the lock" in ask("kill", 1, "--wait", "0s", "--force", code=2)
+    assert other.returncode == 0
