@@ -37,7 +37,8 @@ class RunFilter(NamedTuple):
         tests = {
             "coalesce(project, '') = ?": self.project,
             "job = ?": self.job,
-            "start_time >= ?": self.since,
+            # The + keeps SQLite from picking the index of times, and then sorting all for each page.
+            "+start_time >= ?": self.since,
             "start_time < ?": self.until,
         }
         given = {test: value for test, value in tests.items() if value is not None}
