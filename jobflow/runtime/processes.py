@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from jobflow.runtime.session import SECRET_VARIABLE_PREFIX
 from jobflow.runtime.threads import Threads, Work
@@ -103,6 +104,10 @@ class Processes:
         # The shell reports itself, holding the pipe open meanwhile, so no crash can fall in between.
         prologue = f"echo +$$ >&3; exec 3>&-; cd {shlex.quote(str(folder))} || exit 126; "
         pipes = _Pipe(stdout), _Pipe(stderr)
+        # Users' text reaches a script as UTF-8 whatever the locale, as it does from a script's file.
+        encoded: dict[str, Any] = {
+            name: text.encode(errors="surrogateescape") for name, text in variables.items()
+        }
         sources = (
             self._nothing if stdin is None else stdin,
             pipes[0].writing,
@@ -113,8 +118,8 @@ class Processes:
             try:
                 pid = os.posix_spawn(
                     "/bin/sh",
-                    ["sh", "-c", prologue + script],
-                    {**self._inherited, **variables},
+                    [b"sh", b"-c", os.fsencode(prologue) + script.encode(errors="surrogateescape")],
+                    {**self._inherited, **encoded},
                     file_actions=[
                         (os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(sources)
                     ],

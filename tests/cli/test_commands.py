@@ -107,3 +107,11 @@ def test_output_survives_an_ascii_locale(project):
     project.job({}, **GREETING)
     done = project.cli("run", "job.json", env={"PYTHONIOENCODING": "ascii"}, stderr=subprocess.DEVNULL)
     assert (done.returncode, done.stdout) == (0, "text = \\xe9\n")
+
+
+def test_a_script_gets_its_text_in_an_ascii_locale(project):
+    project.job(
+        {"a": {"type": "ExecuteScript", "script": 'echo "é $NAME" > out'}}, parameters={"NAME": "Zoë"}
+    )
+    done = project.cli("run", "job.json", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert (done.returncode, project.read("out")) == (0, "é Zoë\n")
