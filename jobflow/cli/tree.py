@@ -109,7 +109,8 @@ def _component(run: Run, id: str, width: int, counts: dict[str, int]) -> Row:
     state, node = run.states[id], run.job.nodes[id]
     received = sum(counts.get(edge.name, 0) for edges in node.incoming.values() for edge in edges)
     sent = sum(counts.get(edges[0].name, 0) for edges in node.outgoing.values())
-    steps = {"running": state.active, "done": state.finished - state.failed, "reused": state.reused}
+    over = "done or stopped" if state.status == status.ABORTED else "done"
+    steps = {"running": state.active, over: state.finished - state.failed, "reused": state.reused}
     has_steps = bool(state.failed or any(steps.values()))
     # Every component of a phase starts with it, but one that no token has reached has done nothing.
     is_idle = bool(node.incoming) and not (received or has_steps) and state.status != status.ERROR

@@ -61,6 +61,7 @@ class Document:
             raise InvalidJob([Diagnostic(Place(name), "bad-json", f"{error}.")]) from None
         if _exceeds_depth(self.value):
             raise self._too_deep()
+        self._refuse_half_characters()
         if self._has_duplicates:
             self.problems = list(islice(self._duplicates(), MAX_ERRORS))
 
@@ -68,6 +69,15 @@ class Document:
         value = dict(pairs)
         self._has_duplicates |= len(value) < len(pairs)
         return value
+
+    def _refuse_half_characters(self) -> None:
+        """JSON can spell half a surrogate pair, which no log, journal or file can hold."""
+        if "\\ud" not in self.text and "\\uD" not in self.text:
+            return
+        for escape in re.finditer(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", self.text):
+            if escape[1]:
+                place = Place.at(self.name, self.text, *escape.span())
+                raise InvalidJob([Diagnostic(place, "bad-json", f"{escape[1]} is only half of a character.")])
 
     def _too_deep(self) -> InvalidJob:
         message = f"The JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels."

@@ -97,12 +97,18 @@ class Project:
             at = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
             place = Place(CONFIG_NAME, *(map(int, at.groups()) if at else ()))
             message = f"This is not valid TOML: {str(error).replace(at[0], '') if at else error}"
-            raise InvalidJob([Diagnostic(place, "bad-toml", message)]) from None
+            raise InvalidJob([Diagnostic(place, "bad-toml", message, self._syntax_hint(place))]) from None
         config, mistakes = validate(Config, raw)
         mistakes += _misplaced_settings(config)
         if mistakes:
             raise InvalidJob([Diagnostic(self.place(pointer), *rest) for pointer, *rest in mistakes])  # type: ignore[arg-type]
         return config
+
+    def _syntax_hint(self, place: Place) -> str | None:
+        rest = "".join(self._text.split("\n")[place.line - 1 : place.line]).rstrip("\r")[place.column - 1 :]
+        if rest and not rest[0].isprintable():
+            return f"Retype the invisible character U+{ord(rest[0]):04X} there as a space or a line end."
+        return 'Text goes in straight quotes, as in NAME = "text".' if rest and place.column > 1 else None
 
     def _apply_profile(self, name: str) -> None:
         profiles = self.config.profiles

@@ -134,10 +134,10 @@ def _pointer(raw: Any, details: ErrorDetails) -> Pointer:
     """The error's location without the names of union members that pydantic puts in."""
     pointer: list[str | int] = []
     for part in details["loc"]:
-        if (isinstance(raw, dict) and part in raw) or (isinstance(raw, list) and isinstance(part, int)):
+        if part in (raw if isinstance(raw, dict) else range(len(raw)) if isinstance(raw, list) else ()):
             pointer.append(part)
-            raw = raw[part]  # type: ignore[index]
-    if details["type"] == "missing":
+            raw = raw[part]
+    if details["type"] == "missing" and isinstance(details["loc"][-1], str):
         pointer.append(details["loc"][-1])
     return tuple(pointer)
 
@@ -151,6 +151,8 @@ def _keys_at(model: type[Settings], pointer: Pointer) -> list[str]:
 
 
 def _reword(model: type[Settings], pointer: Pointer, details: ErrorDetails) -> Mistake:
+    if details["type"] == "missing" and isinstance(details["loc"][-1], int):
+        return Mistake(pointer, "bad-value", "This list is too short.")
     if details["type"] == "missing":
         return Mistake(pointer, "missing", f'"{pointer[-1]}" is required.')
     if details["type"] == "extra_forbidden":

@@ -36,6 +36,7 @@ CASES = {
     "missing comma": ('{"kind": "graph"\n §"version": 1}', "Is a comma"),
     "windows path": ('{"description": "C:§\\data"}', "backslash twice"),
     "duplicate key": (job(f'"a": {{{SCRIPT}}},\n§"a": {{{SCRIPT}}}'), "The first is on line 3"),
+    "half a character": ('{"description": "\\ud83d\\ude00 \\\\ud83d §\\ud83d"}', "half of a character"),
     "no kind": ("§{}", '"kind" is required'),
     "misspelt kind": ('{"kind": §"jobflwo"}', 'Did you mean "jobflow"?'),
     "newer version": ('{"kind": "graph", "version": §2, "novelty": 1}', "Upgrade jobflow"),
@@ -112,6 +113,7 @@ CASES = {
         '"edges"?',
     ),
     "missing code": (fed('"type": "Filter"').replace('"b": {', '§"b": {'), '"filterExpression" is required'),
+    "short layout": (job(rest='"layout": {"a": §[1]},'), "too short"),
     "open port": (job('§"a": {"type": "GetJobInput"}'), "Nothing is connected"),
     "unknown field": (
         fed('"type": "Success", "mapping": "$out.0.message = \\"\\u00e9\\" + $in.0.§nmae;"'),
@@ -249,6 +251,7 @@ def test_a_problem_in_a_child_is_reported_once_and_there(project, name):
         ("timeZone = §Europe/Prague\n", "not valid TOML"),
         ('# The timezone\n§timezone = "UTC"\n', 'Did you mean "timeZone"?'),
         ('§timeZone = "Europe/Prag"\n', 'Did you mean "Europe/Prague"?'),
+        ('timeZone =§\u00a0"UTC"\n', "invisible character U+00A0"),
         ('§retention = "3 months"\n', "is not a duration"),
         ('[§paramters]\nA = "1"\n', 'Did you mean "parameters"?'),
         ('[profiles.live]\n§A = "1"\n', "parameters, connections"),
