@@ -1,6 +1,5 @@
 import asyncio
 import codecs
-import os
 import re
 import shlex
 from contextlib import ExitStack, suppress
@@ -194,7 +193,7 @@ def _local_command(step: Step[ExecuteScript.Settings], written: bytes, cleanup: 
     # Anyone on the machine can read a command line, so a script that holds a secret goes in a file.
     is_plain = len(code) < MAX_INLINE_LENGTH and step.mask(settings.script) == settings.script
     if not (interpreter or settings.script_url) and is_plain:
-        return os.fsdecode(code)
+        return code.decode(errors="surrogateescape")
     path = step.files.locate(settings.script_url).local_path if settings.script_url else None
     if path is None or code != written:
         file = _temporary_file(cleanup, _suffix(settings) or (path.suffix if path else ""))
@@ -227,7 +226,7 @@ async def _run(step: Step[ExecuteScript.Settings], streams: dict[str, Capture], 
     if not (settings.script or settings.script_url):
         raise JobflowError("The script is empty.")
     url = settings.script_url
-    code = await step.blocking(_read, step, url) if url else os.fsencode(settings.script)
+    code = await step.blocking(_read, step, url) if url else settings.script.encode(errors="surrogateescape")
     has_input = settings.std_in or settings.std_in_file_url
     stdin = await step.blocking(_standard_input, step, cleanup) if has_input else None
     receivers = streams["stdOut"].write, streams["errOut"].write

@@ -92,7 +92,7 @@ class RemoteScript(NamedTuple):
             ),
             invocation=invocation(self.interpreter, '"$1"'),
         )
-        return os.fsencode(text)
+        return text.encode(errors="surrogateescape")
 
     def blocks(self) -> Iterator[bytes]:
         yield self.code
