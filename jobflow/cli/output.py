@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TextIO
 
 from jobflow.errors import JobflowError
@@ -74,3 +75,12 @@ def show_surprise(error: Exception) -> None:
     else:
         say(mask_urls(f"Unexpected error: {type(error).__name__}: {error}"))
         say("This is a fault in jobflow or in a plugin. `jobflow --debug COMMAND` shows the traceback.")
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Write a file that an option names."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise JobflowError(f'Cannot write "{path}": {error.strerror}.') from None

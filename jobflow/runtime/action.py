@@ -116,6 +116,10 @@ class Action(Component):
         """The child job that this step runs, if any, so that a resume can look inside it."""
         return None
 
+    @property
+    def runs_child(self) -> bool:
+        return type(self).child is not Action.child
+
     def is_repeatable(self, settings: Any) -> bool:
         return self.repeatable if settings.repeatable is None else bool(settings.repeatable)
 

@@ -1,0 +1,1 @@
+"""Runs the tests that users write for their jobs."""
