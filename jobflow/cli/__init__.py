@@ -15,6 +15,7 @@ COMMANDS = {
     "backup": "backup",
     "check": "check",
     "components": "components",
+    "diagram": "diagram",
     "init": "init",
     "kill": "kill",
     "prune": "prune",
@@ -22,6 +23,7 @@ COMMANDS = {
     "run": "run",
     "runs": "runs",
     "show": "show",
+    "test": "test",
 }
 
 FAILED = 1

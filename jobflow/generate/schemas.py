@@ -6,6 +6,7 @@ from jobflow.catalogue import Json, schema_of
 from jobflow.model.jobfile import JobFile, NodeSpec
 from jobflow.model.project import Config
 from jobflow.runtime.action import ActionSettings
+from jobflow.testing.testfile import TestFile
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
@@ -16,6 +17,10 @@ def to_file(schema: Json) -> str:
 
 def config_schema() -> Json:
     return {"$schema": _DIALECT, "title": "jobflow.toml", **schema_of(Config)}
+
+
+def job_test_schema() -> Json:
+    return {"$schema": _DIALECT, "title": "A job's tests", **schema_of(TestFile)}
 
 
 def job_schema(components: list[Json]) -> Json:

@@ -1,0 +1,1 @@
+"""Pictures of jobs, and their automatic layout."""
