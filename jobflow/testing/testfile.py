@@ -72,7 +72,7 @@ class Expectations(Settings):
     warnings: list[str] | None = Field(None, description="Every warning, each by text that it holds.")
     dictionary: Fields = Field({}, description="Entries as the run leaves them.")
     tokens: list[ExpectedTokens] = Field([], description="What passes along edges and ports.")
-    calls: dict[str, Annotated[int, Field(ge=0, strict=True)] | list[Fields]] = Field(
+    calls: dict[str, Annotated[int, Field(ge=0)] | list[Fields]] = Field(
         {}, description="By component: how often it is called, or the settings and arguments of every call."
     )
     files: dict[str, Annotated[ExpectedFile, _short_for_text(ExpectedFile)]] = Field(

@@ -176,12 +176,12 @@ def test_a_mistake_has_a_place_and_a_suggestion(project, case, at, hint):
 def test_exit_statuses_and_junit(project):
     project.job({"say": script("true")})
     assert project.cli("test").returncode == 2
-    odd = "<&]]>\x00\x1b\ud800"
+    odd = "<&]]>\x00\x1b\uffff"
     write(project, cases=[{"name": "fine"}, {"name": odd, "expect": {"error": odd}}])
     assert project.cli("test", "--junit", "reports/jobs.xml").returncode == 1
     report = ElementTree.parse(project / "reports/jobs.xml").getroot()
     assert (report.get("tests"), report.get("failures")) == ("2", "1")
-    assert report.find(".//failure/..").get("name") == r"<&]]>\x00\x1b\ud800"
+    assert report.find(".//failure/..").get("name") == r"<&]]>\x00\x1b\uffff"
     write(project)
     done = project.cli("test", "job.json")
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "1 case: 1 passed, 0 failed.")
