@@ -13,8 +13,8 @@ from jobflow.api import UNKNOWN, Batch, Check, ConnectionName, DataComponent, Po
 from .errors import BadSetting, BadValue
 from .outputs import OutputFile, Outputs
 from .parts import Partitions, split
-from .targets import Names, Target, key_tags, packing_of, unwrap
-from .texts import FieldText, heading
+from .targets import Names, Target, key_tags, unwrap
+from .texts import FieldText
 
 
 class WriterSettings(api.Settings):
@@ -56,10 +56,10 @@ def without(record: Record, names: list[str], setting: str = "excludeFields") ->
     return Record(field for field in record if field.name not in names)
 
 
-def require_distinct_headings(record: Record) -> None:
-    for name, count in Counter(map(heading, record)).items():
+def require_distinct(headings: Iterable[str]) -> None:
+    for name, count in Counter(headings).items():
         if count > 1:
-            raise BadSetting(None, f'{count} fields have the heading "{name}".', 'Change a "label".')
+            raise BadSetting(None, f'"{name}" would be written {count} times.', 'Change a name or a "label".')
 
 
 class Format:
@@ -68,7 +68,7 @@ class Format:
     `record` has the fields to write; batches may hold more. `inputs` has the record of each port.
     """
 
-    extension: ClassVar[str]
+    extension: str
     # Why its files cannot be appended to, if they cannot.
     append_obstacle: str | None = None
 
@@ -111,8 +111,7 @@ class FileWriter(DataComponent):
         if not len(record):
             raise BadSetting("excludeFields", "There are no fields to write.")
         format = self.format(settings, record, inputs, zone)
-        url = unwrap(settings.file_url)
-        is_zip = (url.packing or packing_of(url.file)) == "zip"
+        is_zip = unwrap(settings.file_url).packing == "zip"
         obstacle = "a zip file ends with its index" if is_zip else format.append_obstacle
         if settings.append and obstacle:
             hint = "Write a new file each time, or append to a flat file or JSON Lines, plain or gzip."

@@ -19,6 +19,15 @@ class BadValue(JobflowError):
         super().__init__(problem, hint)
         self.field, self.index, self.text = field, index, text
 
+    @classmethod
+    def of_character(
+        cls, error: UnicodeEncodeError, holder: str, hint: str = "Replace it first."
+    ) -> "BadValue":
+        character = error.object[error.start]
+        return cls(
+            f"has the character U+{ord(character):04X}, which {holder} cannot hold", hint, text=character
+        )
+
     def located(self, where: str, batch: Batch | None, before: int) -> JobflowError:
         """The error with its place. `before` records came before `batch`."""
         rows = batch.rows() if batch else []

@@ -13,7 +13,7 @@ from .base import FileWriter, Format, TextSettings, require_fields
 from .errors import BadSetting, BadValue
 from .lines import DelimitedLines, FixedLines, Lines
 from .outputs import OutputFile, TextOutput, find_charset
-from .targets import packing_of, unwrap
+from .targets import unwrap
 from .texts import FieldText
 
 MAX_WIDTH = 1_000_000
@@ -57,27 +57,17 @@ class FlatFormat(Format):
         except BadValue as error:
             message = f'The heading of "{error.field}" {error.message}.'
             raise BadSetting("header", message, 'Give the field another "label".') from None
-        url = unwrap(settings.file_url)
-        if settings.skip_last_record_delimiter and (url.packing or packing_of(url.file)):
+        if settings.skip_last_record_delimiter and unwrap(settings.file_url).packing:
             self.append_obstacle = "it is compressed, and its last record is left unfinished"
 
     def write(self, file: OutputFile, batches: Iterator[Batch]) -> None:
         output, ending = TextOutput(file, self._charset), self._settings.record_delimiter
-        held_back = ending if self._settings.skip_last_record_delimiter else ""
+        ends_last = not self._settings.skip_last_record_delimiter
         self._require_same_header(output)
         first = next(batches, None)
-        if first is None:
-            output.start(self._header.removesuffix(held_back))
-            return
-        output.start(self._header)
-        owed = ending if output.lacks_ending(ending) else ""
-        for batch in chain([first], batches):
-            text = self._lines.of(batch)
-            output.write(owed)
-            if held_back:
-                text = (text if isinstance(text, str) else text.decode()).removesuffix(held_back)
-            output.write(text)
-            owed = held_back
+        output.start(self._header if ends_last or first else self._header.removesuffix(ending))
+        if first:
+            output.write_lines(map(self._lines.of, chain([first], batches)), ending, ends_last=ends_last)
 
     def _require_same_header(self, output: TextOutput) -> None:
         """Appending under other headings would put values in the wrong columns."""

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from jobflow.api import Batch
@@ -147,11 +147,15 @@ class FixedLines(Lines):
         return joined(cells, self.ending)
 
 
-def joined(parts: "Sequence[pl.Series | pl.Expr]", ending: str) -> bytes:
-    """The parts side by side, row after row. None may be null."""
+def side_by_side(columns: list[list[str]], count: int) -> Iterable[str]:
+    return map("".join, zip(*columns, strict=True)) if columns else [""] * count
+
+
+def joined(parts: "Sequence[str | pl.Series]", ending: str) -> bytes:
+    """Constants and columns side by side, row after row. Null is empty."""
     import polars as pl
 
     buffer = io.BytesIO()
-    lines = pl.select(pl.concat_str(parts))
+    lines = pl.select(pl.concat_str([pl.lit(part) for part in parts], ignore_nulls=True))
     lines.write_csv(buffer, include_header=False, quote_style="never", line_terminator=ending)
     return buffer.getvalue()

@@ -2,7 +2,7 @@
 
 import codecs
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, TYPE_CHECKING, cast
 
@@ -88,11 +88,24 @@ class TextOutput:
         try:
             self.file.stream.write(self._encoder.encode(text if isinstance(text, str) else text.decode()))
         except UnicodeEncodeError as error:
-            character = error.object[error.start]
-            problem = f"has the character U+{ord(character):04X}, which {self._charset} cannot hold"
-            raise BadValue(problem, 'Choose another "charset", or replace it.', text=character) from None
+            raise BadValue.of_character(error, self._charset, 'Choose another "charset".') from None
 
-    def lacks_ending(self, ending: str) -> bool:
+    def write_lines(self, texts: Iterable[str | bytes], ending: str, *, ends_last: bool = True) -> bool:
+        """Write texts that each end with `ending`. False if there were none."""
+        owed = ending if self._lacks_ending(ending) else ""
+        held_back = "" if ends_last else ending
+        has_any = False
+        for text in texts:
+            self.write(owed)
+            self.write(
+                text.removesuffix(held_back)
+                if isinstance(text, str)
+                else text.removesuffix(held_back.encode())
+            )
+            owed, has_any = held_back, True
+        return has_any
+
+    def _lacks_ending(self, ending: str) -> bool:
         """Whether this is an append to text whose last line is not finished."""
         location = self.file.target.location
         old = location.stat() if self.file.is_appended and not self.file.target.packing else None

@@ -13,6 +13,9 @@ from .errors import BadSetting
 Key = tuple[str | None, ...]
 
 MAX_TAG_BYTES = 120
+_EXTENSIONS = re.compile(
+    r"(?i)(?<=.)(?:\.(?!(?:gz|gzip|zip)$)(?P<content>\w+))?(?:\.(?P<packing>gz|gzip|zip))?$"
+)
 
 
 class Url(NamedTuple):
@@ -21,6 +24,12 @@ class Url(NamedTuple):
     file: str
     packing: str | None = None
     entry: str = ""
+
+    @property
+    def extension(self) -> str:
+        """That of the content, in lower case: "csv" for `a.CSV.gz`."""
+        found = _EXTENSIONS.search(self.entry or _without_options(self.file))
+        return (found["content"] or "").lower() if found else ""
 
 
 class Target(NamedTuple):
@@ -33,9 +42,11 @@ class Target(NamedTuple):
 
 
 def unwrap(url: str) -> Url:
-    """Read `gzip:(x)` and `zip:(x)!name`."""
+    """Read `gzip:(x)` and `zip:(x)!name`. Otherwise the extension gives the packing."""
     if not url.startswith(("gzip:(", "zip:(")):
-        return Url(url)
+        found = _EXTENSIONS.search(_without_options(url))
+        packing = found and found["packing"]
+        return Url(url, ("zip" if packing.lower() == "zip" else "gzip") if packing else None)
     match = re.fullmatch(r"(gzip):\((.+)\)|(zip):\((.+?)\)(?:[!#]/?(.+))?", url)
     if not match or (match[2] or match[4]).startswith(("gzip:(", "zip:(")):
         hint = "Write gzip:(FILE) or zip:(FILE)!NAME, and not one inside another."
@@ -43,10 +54,8 @@ def unwrap(url: str) -> Url:
     return Url(match[2] or match[4], match[1] or match[3], match[5] or "")
 
 
-def packing_of(name: str) -> str | None:
-    return {"gz": "gzip", "gzip": "gzip", "zip": "zip"}.get(
-        name.rpartition(".")[2].lower() if "." in name else ""
-    )
+def _without_options(url: str) -> str:
+    return re.sub(r"\?\w+=.*", "", url) if "://" in url else url
 
 
 class Names:
@@ -54,7 +63,7 @@ class Names:
 
     def __init__(self, url: Url, location: Location, extension: str, marks: Collection[str]) -> None:
         self._location, self._marks, self._extension = location, marks, extension
-        self._packing = url.packing or packing_of(location.name)
+        self._packing = url.packing
         self._name, self._entry = location.name, url.entry
         folder = location.parent.name
         # Only a "#" that the user wrote counts, not one in the project's own path.
@@ -62,7 +71,7 @@ class Names:
         for mark, filler in (("#", "-#"), ("$", "-$$$$$")):
             written = self._name + self._entry + (self._folder if mark == "#" else "")
             if mark in marks and mark not in written:
-                extensions = re.search(r"(?<=.)(\.\w+)?(\.(gz|gzip|zip))?$", self._name, re.IGNORECASE)
+                extensions = _EXTENSIONS.search(self._name)
                 at = extensions.start() if extensions else 0
                 self._name = self._name[:at] + filler + self._name[at:]
 

@@ -23,6 +23,14 @@ def heading(field: RecordField) -> str:
     return field.label or field.name
 
 
+def leaf_of(field: RecordField) -> RecordField:
+    """The field as if it were one of the items in its lists and maps."""
+    leaf = field.type
+    while leaf.element:
+        leaf = leaf.element
+    return field._replace(type=leaf)
+
+
 def values_of(batch: Batch, field: RecordField) -> list[Any]:
     name = field.name
     if not batch.is_columnar:
@@ -55,7 +63,10 @@ class FieldText:
         if field.format:
             return number_format(field.format, field.locale).format
         scale = "" if field.type.scale is None else f".{field.type.scale}"
-        writers: dict[str, Callable[[Any], str]] = {"number": _double, "decimal": f"{{:z{scale}f}}".format}
+        writers: dict[str, Callable[[Any], str]] = {
+            "number": double_text,
+            "decimal": f"{{:z{scale}f}}".format,
+        }
         plain = writers.get(kind, str)
         point = symbols_of(field.locale).decimal if field.locale else "."
         return plain if point == "." else lambda value: plain(value).replace(".", point)
@@ -90,7 +101,7 @@ class FieldText:
         return printable(frame[self.name], self)
 
 
-def _double(value: float) -> str:
+def double_text(value: float) -> str:
     """The shortest text that reads back as the same number, spelt as Polars spells it."""
     text = repr(float(value))
     if "e-0" in text:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
-from itertools import repeat
 from typing import Any, NamedTuple
 
 from jobflow.api import Batch, RecordField, Type, to_text
 
 from .errors import BadSetting, BadValue
+from .lines import side_by_side
 from .nesting import Inner
-from .texts import FieldText, values_of
+from .texts import FieldText, leaf_of, values_of
 
 _ASCII_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 _FORBIDDEN = "".join(map(chr, [*range(9), 11, 12, *range(14, 32)])) + "\ufffe\uffff"
@@ -119,7 +119,7 @@ class Element:
         else:
             columns = [child.render(batch, inner, is_record=False) for child in self._children.values()]
             columns += [list(map("".join, inner[port])) for port in self._ports]
-            contents = [each or None for each in _side_by_side(columns, len(batch))]
+            contents = [each or None for each in side_by_side(columns, len(batch))]
             end = self.margin + end
         if not self._attributes:
             return [absent if each is None else f"{start}>{each}{end}" for each in contents]
@@ -137,11 +137,7 @@ class Element:
             ["" if each is None else f' {name}="{each}"' for each in escaped(text.texts(batch), True)]
             for name, text in self._attributes.items()
         ]
-        return _side_by_side(columns, len(batch))
-
-
-def _side_by_side(columns: list[list[str]], count: int) -> Iterable[str]:
-    return map("".join, zip(*columns, strict=True)) if columns else repeat("", count)
+        return side_by_side(columns, len(batch))
 
 
 class _Values:
@@ -149,10 +145,7 @@ class _Values:
 
     def __init__(self, field: RecordField, style: Style) -> None:
         self._style = style
-        leaf = field.type
-        while leaf.element:
-            leaf = leaf.element
-        self._write = FieldText(field._replace(type=leaf), style.zone).of
+        self._write = FieldText(leaf_of(field), style.zone).of
 
     def render(self, name: str, attributes: str, value: Any, of: Type, margin: str) -> str:
         if value is None:
