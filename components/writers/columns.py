@@ -125,6 +125,8 @@ def _offset(instant: int, zone: tzinfo) -> int:
 def _numbers(column: pl.Series, pattern: NumberFormat) -> pl.Series | None:
     if pattern.exponent_digits or pattern.multiplier != 1 or pattern.always_point or not pattern.min_whole:
         return None
+    if _is_own_text(column, pattern):
+        return column
     digits = _rounded_digits(column, pattern.max_fraction)
     if digits is None:
         return None
@@ -142,6 +144,14 @@ def _numbers(column: pl.Series, pattern: NumberFormat) -> pl.Series | None:
     is_negative = (1 / column if column.dtype.is_float() else column) < 0
     frame = pl.LazyFrame({"digits": digits, "negative": is_negative})
     return frame.select(pl.concat_str(prefix, whole, point, fraction, suffix)).collect().to_series()
+
+
+def _is_own_text(column: pl.Series, pattern: NumberFormat) -> bool:
+    """Whether the pattern asks for what Polars prints anyway, as "0.00" does at a scale of 2."""
+    scale = column.dtype.scale if isinstance(column.dtype, pl.Decimal) else 0
+    is_bare = (*pattern.positive, *pattern.negative, pattern.symbols.decimal) == ("", "", "-", "", ".")
+    digits = (pattern.group_size, pattern.min_whole, pattern.min_fraction, pattern.max_fraction)
+    return is_bare and digits == (0, 1, scale, scale) and not column.dtype.is_float()
 
 
 def _rounded_digits(column: pl.Series, places: int) -> pl.Series | None:

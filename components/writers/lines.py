@@ -135,16 +135,19 @@ class FixedLines(Lines):
     def of_frame(self, frame: "pl.DataFrame") -> bytes | None:
         import polars as pl
 
+        columns = pl.DataFrame([field.column(frame) for field in self.fields])
+        texts = (column for column in columns if column.dtype == pl.String)
+        if self._marks and any(text.str.contains_any(self._marks).any() for text in texts):
+            return None
         cells = []
         for field in self.fields:
-            texts, width = field.column(frame).cast(pl.String).fill_null(""), self._widths[field.name]
-            has_breaks = self._marks and not field.is_plain and texts.str.contains_any(self._marks).any()
-            if has_breaks or (texts.str.len_chars() > width).any():
-                return None
-            cells.append(
-                texts.str.pad_start(width) if self._is_right[field.name] else texts.str.pad_end(width)
-            )
-        return joined(cells, self.ending)
+            text = pl.col(field.name).cast(pl.String).fill_null("").str
+            pad = text.pad_start if self._is_right[field.name] else text.pad_end
+            cells.append(pad(self._widths[field.name]))
+        lines = _unquoted(columns.lazy().select(pl.concat_str(cells)), self.ending)
+        # Padding never shortens, so a value that is too long makes the whole text too long.
+        expected = frame.height * (sum(self._widths[field.name] for field in self.fields) + len(self.ending))
+        return lines if len(lines if lines.isascii() else lines.decode()) == expected else None
 
 
 def side_by_side(columns: list[list[str]], count: int) -> Iterable[str]:
@@ -155,7 +158,13 @@ def joined(parts: "Sequence[str | pl.Series]", ending: str) -> bytes:
     """Constants and columns side by side, row after row. Null is empty."""
     import polars as pl
 
+    columns = pl.LazyFrame({str(at): part for at, part in enumerate(parts) if not isinstance(part, str)})
+    pieces = [pl.lit(part) if isinstance(part, str) else pl.col(str(at)) for at, part in enumerate(parts)]
+    return _unquoted(columns.select(pl.concat_str(pieces, ignore_nulls=True)), ending)
+
+
+def _unquoted(lines: "pl.LazyFrame", ending: str) -> bytes:
+    # A sink spreads the work over all cores, which an eager frame does not.
     buffer = io.BytesIO()
-    lines = pl.select(pl.concat_str([pl.lit(part) for part in parts], ignore_nulls=True))
-    lines.write_csv(buffer, include_header=False, quote_style="never", line_terminator=ending)
+    lines.sink_csv(buffer, include_header=False, quote_style="never", line_terminator=ending)
     return buffer.getvalue()

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator, Mapping
 from datetime import tzinfo
 from typing import Any, Literal
@@ -7,13 +8,20 @@ from pydantic import Field
 from jobflow.api import Batch, Record, Stream
 
 from .base import FileWriter, Format, TextSettings, require_fields, without
-from .errors import BadSetting
+from .errors import BadSetting, BadValue
 from .nesting import NESTING_PORTS, Nested, Nesting
 from .outputs import OutputFile, TextOutput, find_charset
 from .xml_elements import Element, Style, attribute, is_name
 
 _PATHS = "Where fields go, if not in an element of their name: `@id`, `address/city`, `price/@unit` or `.`."
 _SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
+_CHARSET_NAMES = [
+    (r"^utf-(\d+)(?:-sig|-([lb]e))?$", r"UTF-\1\2"),
+    (r"^iso8859", "ISO-8859"),
+    (r"^cp(?=125)", "windows-"),
+    (r"^ascii$", "US-ASCII"),
+    (r"^euc_", "EUC-"),
+]
 _NULLS = {"omit": None, "empty": "/>", "nil": ' xsi:nil="true"/>'}
 
 
@@ -52,7 +60,7 @@ class XmlFormat(Format):
         margins = ["\n" * settings.indent + self._style.step * depth for depth in range(len(roots) + 1)]
         name = self._name(settings.record_element, "recordElement")
         self._build("in", Element(name, margins[-1], self._style), record, settings.paths)
-        declared = "UTF-8" if self._charset.startswith("utf-8") else settings.charset
+        declared = _registered_name(self._charset)
         self._opening = f'<?xml version="1.0" encoding="{declared}"?>\n<{roots[0]}{self._root_attributes()}>'
         self._opening += "".join(f"{margins[at]}<{roots[at]}>" for at in range(1, len(roots)))
         self._closing = "".join(f"{margins[at]}</{roots[at]}>" for at in reversed(range(len(roots)))) + "\n"
@@ -66,7 +74,10 @@ class XmlFormat(Format):
         found |= {
             self._name(name, "rootAttributes"): text for name, text in self._settings.root_attributes.items()
         }
-        return "".join(attribute(name, text) for name, text in found.items())
+        try:
+            return "".join(attribute(name, text) for name, text in found.items())
+        except BadValue as error:
+            raise BadSetting("rootAttributes", f"An attribute of the root {error.message}.") from None
 
     def _build(self, port: str, element: Element, record: Record, paths: Mapping[str, str]) -> None:
         self._elements[port] = element
@@ -112,6 +123,13 @@ class XmlFormat(Format):
 
     def finish(self) -> None:
         self._nesting.refuse_orphans()
+
+
+def _registered_name(charset: str) -> str:
+    """The name that XML parsers know for one of Python's."""
+    for python, registered in _CHARSET_NAMES:
+        charset = re.sub(python, registered, charset)
+    return charset
 
 
 class XMLWriter(FileWriter):

@@ -7,6 +7,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+import polars as pl
 import pytest
 
 from tests.writers.writing import mistake, refused, writing_job, written
@@ -57,7 +58,18 @@ def test_fields_give_their_label_format_locale_and_zone(project):
 
 def test_rows_and_frames_agree_on_numbers_and_dates(project):
     chance = random.Random(1)
-    numbers = [None, "0", "0.00", "#,##0.###", "000,000.0#;(#)", "#.#", "0.0%", "0.0E0", "'$'#,#0.00 'x'"]
+    numbers = [
+        None,
+        "0",
+        "0.00",
+        "0.000",
+        "#,##0.###",
+        "000,000.0#;(#)",
+        "#.#",
+        "0.0%",
+        "0.0E0",
+        "'$'#,#0.00 'x'",
+    ]
     dates = [None, "yyyy-MM-dd", "d.M.yy h:m:s", "yyyyMMdd'%'HHmmss.SSSXXX", "EEE DDD y", "joda:hh:mm.SSSSSS"]
 
     def instant(years):
@@ -129,6 +141,23 @@ def test_any_text_reads_back(project, quoting, delimiter, quote, ending):
 )
 def test_layouts(project, settings, expected):
     assert written(project, WRITER, PAIR, [(1, "a|"), (2, None)], **settings) == expected
+
+
+def test_a_fixed_width_counts_characters(project):
+    assert written(project, WRITER, PAIR, [(1, "žš")], widths={"id": 1, "text": 3}) == "1žš \n".encode()
+
+
+def test_the_default_bytes_are_those_of_polars(project):
+    fields = {
+        "id": "long",
+        "day": {"type": "date", "format": "yyyy-MM-dd"},
+        "name": "string",
+        "sum": "decimal(18,2)",
+    }
+    names = ["Søn", "A, Inc.", '"Ltd"', "", None]
+    rows = [(at, NOON + timedelta(at), names[at % 5], Decimal(at * 70 - 140).scaleb(-2)) for at in range(250)]
+    frame = pl.DataFrame(rows, list(fields), orient="row").with_columns(pl.col("day").dt.date())
+    assert written(project, WRITER, fields, rows).decode() == frame.write_csv()
 
 
 def test_empty_input_gives_the_header(project):

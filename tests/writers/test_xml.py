@@ -36,7 +36,7 @@ def test_empty_input_gives_an_empty_root(project):
     assert len(etree.fromstring(written(project, WRITER, PAIR, []))) == 0
 
 
-@pytest.mark.parametrize("charset", ["UTF-8", "UTF-16", "ISO-8859-1"])
+@pytest.mark.parametrize("charset", ["UTF-8", "UTF-16", "utf_16_be", "latin_1", "cp1250"])
 def test_any_text_reads_back_from_elements_and_attributes(project, charset):
     chance = random.Random(3)
     texts = ["".join(chance.choices("a <>&\"'\r\n\t]Ž😀", k=at % 7)) for at in range(200)]
@@ -109,6 +109,7 @@ def test_a_control_character_is_an_error(project, kind, good, bad):
         ({"paths": {"id": "p:id"}}, "is not declared"),
         ({"paths": {"id": "text"}}, "in one place"),
         ({"paths": {"id": "."}}, "cannot hold both"),
+        ({"rootAttributes": {"a": "\1"}}, "U+0001"),
         ({"append": True}, "one root element"),
         ({"nested": {"1": NESTED}}, "not a further input"),
     ],
