@@ -13,6 +13,7 @@ from .syntax import BRACED, BadSql, Piece, Statement, scan, split
 _IN_TEXT = re.compile(BRACED)
 # A backslash takes the next character with it, or it would escape the first one of a value.
 _IN_ESCAPED_TEXT = re.compile(rf"\\.|{BRACED}", re.DOTALL)
+_SCRIPT_HINT = "Run scripts with DatabaseExecute."
 _QUOTED_KINDS = ("string", "escaped", "name", "dollars", "alternative")
 
 
@@ -76,7 +77,9 @@ def references(statement: Statement) -> Iterator[tuple[Reference, int, int]]:
                     yield Reference.of(match[0]), offset + match.start(), offset + match.end()
 
 
-def check_sql(check: Check[Any], delimiter: str = ";", outputs: Row | None = None) -> list[Statement]:
+def check_sql(
+    check: Check[Any], delimiter: str = ";", outputs: Row | None = None, *, is_single: bool = False
+) -> list[Statement]:
     """Report what is wrong with `sqlQuery`, and give its statements."""
     source = check.source("sqlQuery")
     url = check.interface.connections.get(check.settings.connection, {}).get("url", "")
@@ -92,6 +95,8 @@ def check_sql(check: Check[Any], delimiter: str = ";", outputs: Row | None = Non
         for statement in statements:
             for reference, start, end in references(statement):
                 _check_reference(check, reference, start, end, outputs or {})
+        if is_single and len(statements) > 1:
+            check.error("This must be one statement.", _SCRIPT_HINT, setting="sqlQuery")
         return statements
     first = mistakes[0]
     check.report(source.place(first.start, first.end), "bad-value", first.message, first.hint, "sqlQuery")
@@ -117,7 +122,7 @@ def only_statement(text: str, dialect: str) -> Statement:
     statements = split(text, dialect)
     if len(statements) != 1:
         message = f'"sqlQuery" must be one statement, not {len(statements)}.'
-        raise JobflowError(message, "Run scripts with DatabaseExecute.")
+        raise JobflowError(message, _SCRIPT_HINT)
     return statements[0]
 
 

@@ -34,7 +34,6 @@ _BOUNDARY_WORDS = {
     "immediate",
     "exclusive",
 }
-_COUNTED = ("insert", "update", "delete", "merge", "replace", "with")
 
 
 class DatabaseExecute(Action):
@@ -127,8 +126,7 @@ class DatabaseExecute(Action):
         bound = Bound(statement, driver, lookup)
         cursor = driver.run(bound.sql, bound.values)
         returned = driver.out_values(bound, cursor)
-        is_counted = statement.verb in _COUNTED and not statement.is_query
-        return max(driver.changed_rows(cursor), 0) if is_counted else 0, returned
+        return max(driver.changed_rows(cursor), 0) if statement.is_change else 0, returned
 
     def _output_values(self, columns: list[Column], rows: Rows, step: Step[Settings]) -> Row:
         if not len(self._outputs):

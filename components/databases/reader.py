@@ -20,6 +20,9 @@ from .reading import Reading
 from .sessions import DatabaseSettings, Session
 from .syntax import selected_names
 
+# A small result is not worth importing Polars for.
+_BATCHES_BEFORE_FRAMES = 3
+
 
 class DatabaseReader(DataComponent):
     """Read the rows of a query."""
@@ -33,11 +36,7 @@ class DatabaseReader(DataComponent):
     needs_record = True
 
     def check(self, check: Check[Settings]) -> None:
-        statements = check_sql(check)
-        if len(statements) > 1:
-            check.error(
-                "This must be one statement.", "Run scripts with DatabaseExecute.", setting="sqlQuery"
-            )
+        statements = check_sql(check, is_single=True)
         record = check.declared("out")
         if not record and statements:
             names = selected_names(statements[0])
@@ -63,5 +62,6 @@ class DatabaseReader(DataComponent):
             if not query.columns:
                 raise JobflowError("The statement gives no rows.", "Run it with DatabaseExecute.")
             reading = Reading(self._record, query.columns, context.zone)
-            for rows in query:
-                stream.send(reading.rows(rows))
+            for number, rows in enumerate(query):
+                is_large = context.is_graph and number >= _BATCHES_BEFORE_FRAMES
+                stream.send(reading.frame(rows) if is_large else reading.rows(rows))

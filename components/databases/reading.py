@@ -5,15 +5,18 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from jobflow.api import JobflowError, Record, RecordField, Row, coerce, did_you_mean, to_text
 
 from .drivers.base import Column, Rows
 
+if TYPE_CHECKING:
+    import polars as pl
+
 _NULL = type(None)
-_NATIVE = {"string": str, "integer": int, "long": int, "number": float, "boolean": bool, "byte": bytes}
+NATIVE = {"string": str, "integer": int, "long": int, "number": float, "boolean": bool, "byte": bytes}
 _BOUNDS = {"integer": 2**31, "long": 2**63}
 
 
@@ -67,6 +70,19 @@ class Reading:
         columns = self._convert(rows, self._values)
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
+    def frame(self, rows: Rows) -> "pl.DataFrame":
+        import polars as pl
+
+        from . import columnar
+
+        def convert(field: RecordField, column: Column, values: Sequence[Any]) -> pl.Series:
+            series = columnar.read(field, column, zone_of(field, column, self._zone), values)
+            return (
+                columnar.series_of(field, self._values(field, column, values)) if series is None else series
+            )
+
+        return pl.DataFrame(self._convert(rows, convert))
+
     def _convert(self, rows: Rows, convert: Callable[[RecordField, Column, Sequence[Any]], Any]) -> list[Any]:
         given = list(zip(*rows, strict=True))
         converted = [
@@ -79,6 +95,8 @@ class Reading:
         return converted
 
     def _values(self, field: RecordField, column: Column, values: Sequence[Any]) -> Sequence[Any]:
+        if column.kind == "bits" and field.type.kind != "byte":
+            values = [None if value is None else int.from_bytes(value) for value in values]
         if _fits_as_it_is(field, values):
             return values
         convert = partial(_convert, field, zone_of(field, column, self._zone))
@@ -93,7 +111,7 @@ class Reading:
 
 def _fits_as_it_is(field: RecordField, values: Sequence[Any]) -> bool:
     types = set(map(type, values))
-    if not types - ({_NULL} if field.nullable else set()) <= {_NATIVE.get(field.type.kind)}:
+    if not types - ({_NULL} if field.nullable else set()) <= {NATIVE.get(field.type.kind)}:
         return False
     if bound := _BOUNDS.get(field.type.kind):
         numbers = list(filter(None, values))

@@ -65,6 +65,10 @@ class Statement(NamedTuple):
         )
 
     @property
+    def is_change(self) -> bool:
+        return self.verb in _CHANGES or (self.verb == "with" and not self.is_query)
+
+    @property
     def is_about_rows(self) -> bool:
         """Whether it leaves the schema and the session's settings as they are."""
         return self.verb in _READS or self.verb in _CHANGES or self.verb == "call"

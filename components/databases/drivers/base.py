@@ -13,13 +13,15 @@ if TYPE_CHECKING:
     from . import Address
 
 Rows = Sequence[Sequence[Any]]
+# Takes rows of prepared values or, if the driver `loads_frames`, a frame of them.
+Load = Callable[[Any], None]
 
 
 class Column(NamedTuple):
     """`kind` is set where the database would change a value silently, or needs it in some form.
 
-    It is "exact" (a number with `scale`), "double", "single", "date", "timestamp" (no zone, `scale`
-    digits of a second), "instant", "other", or SQLite's "text" and "affinity" (numeric).
+    It is "exact" (a number with `scale`), "date", "timestamp" (no zone, `scale` digits of a second),
+    "instant", "array", "bits", "other", or SQLite's "text", "double" and "affinity" (numeric).
     """
 
     name: str
@@ -42,6 +44,7 @@ class Driver:
     # What `IN (...)` holds for an empty list.
     no_rows: ClassVar[str] = "SELECT NULL FROM DUAL WHERE 1 = 0"
     ddl_commits: ClassVar[bool] = False
+    loads_frames: ClassVar[bool] = False
     name_mark: ClassVar[str] = '"'
 
     def __init__(self, connection: Any, error: type[Exception], address: "Address", zone: tzinfo) -> None:
@@ -116,6 +119,14 @@ class Driver:
 
     def explain(self, error: Exception) -> str:
         return str(error)
+
+    def is_row_fault(self, error: Any) -> bool:
+        """Whether other rows might succeed where this one failed."""
+        return any(each.__name__ in ("DataError", "IntegrityError") for each in type(error).__mro__)
+
+    def holds(self, number: float) -> bool:
+        """Whether it can store this infinity or NaN."""
+        return True
 
     # Statements
 
@@ -199,7 +210,7 @@ class Driver:
         action = f"UPDATE SET {', '.join(changes)}" if changes else "NOTHING"
         return f" ON CONFLICT ({', '.join(map(self.quote, key))}) DO {action}"
 
-    def loader(self, table: list[str], names: list[str], key: list[str]) -> Callable[[Rows], None]:
+    def loader(self, table: list[str], names: list[str], key: list[str]) -> Load:
         """The fastest way to insert rows or, given a key, to upsert them."""
         sql = self.insert_sql(table, names)
         if key:

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime, tzinfo
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -7,16 +8,16 @@ from jobflow.api import import_extra
 
 from ..syntax import Piece
 from . import Address
-from .base import Column, Driver, Result, Rows
+from .base import Column, Driver, Load, Result
 
 if TYPE_CHECKING:
     from ..binding import Bound
 
 psycopg = import_extra("psycopg", "postgresql")
 
-_KINDS = {1082: "date", 1114: "timestamp", 1184: "instant", 700: "single", 701: "double", 1700: "exact"}
+_KINDS = {1082: "date", 1114: "timestamp", 1184: "instant", 1700: "exact"}
 _WHOLE_NUMBERS = (20, 21, 23)
-_cursor_numbers = count()
+_numbers = count()
 
 
 def connect(address: Address, zone: tzinfo) -> Driver:
@@ -45,6 +46,8 @@ class Postgresql(Driver):
         "date": "timestamptz",
         "byte": "bytea",
     }
+
+    loads_frames = True
 
     def fold(self, name: str) -> str:
         return name.lower()
@@ -92,13 +95,16 @@ class Postgresql(Driver):
             return f'{parts[0]} (column "{diag.context.partition(", column ")[2].partition(":")[0]}")'
         return ". ".join(part.rstrip(".") for part in parts if part) or str(error)
 
+    def is_row_fault(self, error: Any) -> bool:
+        return super().is_row_fault(error) or isinstance(error, psycopg.errors.RaiseException)
+
     def describe(self, cursor: Any) -> list[Column]:
         return [_column(each) for each in cursor.description or ()]
 
     def query(self, bound: "Bound") -> Result:
         if not bound.statement.is_query:
             return super().query(bound)
-        name = f"jobflow_{next(_cursor_numbers)}"
+        name = f"jobflow_{next(_numbers)}"
         cursor = self.run(
             f"DECLARE {name} NO SCROLL CURSOR FOR {bound.sql}\n; FETCH 0 FROM {name}", bound.values
         )
@@ -120,21 +126,49 @@ class Postgresql(Driver):
         self.run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.qualified(table)])
         super().create_table(table, definitions)
 
-    def loader(self, table: list[str], names: list[str], key: list[str]) -> Callable[[Rows], None]:
-        if key:
-            return super().loader(table, names, key)
-        sql = f"COPY {self.qualified(table)} ({', '.join(map(self.quote, names))}) FROM STDIN"
+    def loader(self, table: list[str], names: list[str], key: list[str]) -> Load:
+        target, columns = self.qualified(table), ", ".join(map(self.quote, names))
+        if not key:
+            return partial(self._copy, f"{target} ({columns})")
+        stage, keys = f"jobflow_{next(_numbers)}", ", ".join(map(self.quote, key))
+        self.run(
+            f"CREATE TEMPORARY TABLE {stage} ON COMMIT DROP AS SELECT {columns} FROM {target} WITH NO DATA;"
+            f"ALTER TABLE {stage} ADD jobflow_order bigint GENERATED ALWAYS AS IDENTITY"
+        )
 
-        def copy(rows: Rows) -> None:
-            with self.connection.cursor().copy(sql) as stream:
-                for row in rows:
+        insert, conflict = f"INSERT INTO {target} ({columns}) OVERRIDING SYSTEM VALUE", self.on_conflict(names, key)
+        at_once = f"{insert} SELECT {columns} FROM {stage}{conflict}"
+        values = ", ".join(f"jobflow_row.{self.quote(name)}" for name in names)
+        one_by_one = "DO" + self.literal(
+            "#variable_conflict use_column\nDECLARE jobflow_row record; BEGIN"
+            f" FOR jobflow_row IN SELECT * FROM {stage} ORDER BY jobflow_order"
+            f" LOOP {insert} VALUES ({values}){conflict}; END LOOP; END"
+        )
+
+        def upsert(data: Any) -> None:
+            self._copy(f"{stage} ({columns})", data)
+            # One statement cannot change a row twice.
+            repeated = self.run(f"SELECT 1 FROM {stage} GROUP BY {keys} HAVING count(*) > 1 LIMIT 1").fetchone()
+            self.run(f"{one_by_one if repeated else at_once}; TRUNCATE {stage}")
+
+        return upsert
+
+    def _copy(self, target: str, data: Any) -> None:
+        if isinstance(data, list):
+            with self.connection.cursor().copy(f"COPY {target} FROM STDIN") as stream:
+                for row in data:
                     stream.write_row(row)
+        else:
+            from ..columnar import as_csv
 
-        return copy
+            with self.connection.cursor().copy(f"COPY {target} FROM STDIN (FORMAT csv)") as stream:
+                stream.write(as_csv(data))
 
 
 def _column(described: Any) -> Column:
     if described.type_code in _WHOLE_NUMBERS:
         return Column(described.name, "exact", 0)
+    if described.type_display.endswith("[]"):
+        return Column(described.name, "array")
     kind = _KINDS.get(described.type_code, "other")
     return Column(described.name, kind, described.scale if kind == "exact" else described.precision)

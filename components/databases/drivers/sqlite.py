@@ -84,6 +84,9 @@ class Sqlite(Driver):
             return number if Decimal(repr(number := float(value))) == value else format(value, "f")
         return super().adapt(value)
 
+    def holds(self, number: float) -> bool:
+        return number == number
+
     def run(self, sql: str, values: Sequence[Any] = ()) -> Any:
         # SQLite's own wait for a lock cannot be interrupted.
         self._is_interrupted, deadline = False, time.monotonic() + self._patience

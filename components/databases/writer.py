@@ -1,0 +1,227 @@
+import re
+from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
+from typing import Literal
+
+from pydantic import Field
+
+from jobflow.api import (
+    UNKNOWN,
+    Batch,
+    Check,
+    DataComponent,
+    JobflowError,
+    Port,
+    Ports,
+    Record,
+    RecordField,
+    Sql,
+    Stream,
+    did_you_mean,
+)
+
+from .binding import Values, check_sql, only_statement
+from .drivers.base import Column, Driver
+from .loading import Loader, Reject, load, statement_loader, table_loader
+from .reader import DatabaseReader
+from .reading import find
+from .sessions import DatabaseSettings, Session
+from .spool import spooled
+from .writing import Target
+
+_REJECT_FIELDS = Record.of(rowNumber="long", errorMessage="string")
+_TABLE_SETTINGS = ("table", "mode", "key", "createTable", "fields", "fieldMap")
+
+
+class DatabaseWriter(DataComponent):
+    """Write records to a table, all or none."""
+
+    class Settings(DatabaseSettings):
+        table: str = Field("", description="`name` or `schema.name`, spelt as in SQL.")
+        mode: Literal["insert", "replace", "upsert"] = Field(
+            "insert",
+            description='"replace" empties the table first; "upsert" updates the rows that `key` finds.',
+        )
+        key: list[str] | str = Field([], description="The fields that identify a row.")
+        create_table: bool = Field(
+            False, description="Create the table if it is missing, with `key` as its key."
+        )
+        fields: list[str] = Field([], description="The fields to write. By default, all.")
+        field_map: dict[str, str] = Field({}, description="The column of each field that has another name.")
+        sql_query: Sql = Field("", description="In place of `table`: a statement to run for each record.")
+
+        @property
+        def keys(self) -> list[str]:
+            return [self.key] if isinstance(self.key, str) else self.key
+
+    inputs = Ports(Port("in", "The records.", required=True))
+    outputs = Ports(Port("error", "Refused records. With no edge, the first one fails the job."))
+    touches_outside = True
+
+    def check(self, check: Check[Settings]) -> None:
+        settings, written = check.settings, check.node.written
+        self._record = check.input or UNKNOWN
+        check.provide("error", self._record + _REJECT_FIELDS)
+        if settings.sql_query:
+            check_sql(check, is_single=True)
+            for name in written.keys() & _TABLE_SETTINGS:
+                check.error(f'"{name}" has no effect beside "sqlQuery".', "Remove one of them.", setting=name)
+        elif "table" not in written:
+            check.error('"table" or "sqlQuery" is required.', code="missing")
+        elif settings.mode == "upsert" and not settings.keys and "key" not in check.unknown:
+            check.error('An upsert needs "key".', "Name the fields that identify a row.", setting="mode")
+        if self._record is not UNKNOWN:
+            self._check_field_names(check)
+        self._check_readers(check)
+
+    def _check_field_names(self, check: Check[Settings]) -> None:
+        settings, known = check.settings, self._record.fields
+        for setting, names in (
+            ("fields", settings.fields),
+            ("key", settings.keys),
+            ("fieldMap", settings.field_map),
+        ):
+            for name in () if setting in check.unknown else names:
+                if name not in known:
+                    hint = did_you_mean(name, known)
+                    check.error(f'No field "{name}" comes in.', hint, setting=setting, code="unknown-field")
+                elif settings.fields and name not in settings.fields:
+                    check.error(f'"{name}" is not among "fields".', setting=setting)
+
+    def _check_readers(self, check: Check[Settings]) -> None:
+        """A reader that does not feed this writer might find the table before or after it is emptied."""
+        node, settings = check.node, check.settings
+        self._readers = [
+            other
+            for other in check.job.nodes.values()
+            if isinstance(other.component, DatabaseReader)
+            and other.phase == node.phase
+            and check.job.kind == "graph"
+        ]
+        for other in self._readers if settings.mode == "replace" and settings.table else ():
+            is_same = other.written.get("connection") == node.written.get("connection")
+            feeds = any(edge.target is node for edge in other.downstream("out"))
+            if is_same and not feeds and _mentions(other.written.get("sqlQuery", ""), settings.table):
+                message = f'"{other.id}" reads this table while it is being replaced.'
+                check.error(message, 'Give the two different "phase" numbers.', setting="table")
+
+    def process(self, stream: Stream[Settings]) -> None:
+        session, batches = Session.of(stream.context), stream.batches()
+        if self._reads_own_table(stream):
+            # The readers must be done before the table changes, and a second run would start from the result.
+            session.is_repeatable = False
+            held = spooled(
+                (each.frame() if each.is_columnar else each.rows() for each in batches), session.pool.folder
+            )
+            batches = (Batch(self._record, data) for data in held)
+        self.write(stream, session, batches)
+
+    def _reads_own_table(self, stream: Stream[Settings]) -> bool:
+        context, table = stream.context, stream.settings.table
+        for reader in self._readers if table else ():
+            sql = reader.written.get("sqlQuery", "")
+            if context.connection(reader.resolve(context.parameters).connection) == context.connection(  # type: ignore[attr-defined]
+                stream.settings.connection
+            ) and (_mentions(sql, table) or re.search(r'["`][^"`]*\$\{', sql)):
+                return True
+        return False
+
+    def write(self, stream: Stream[Settings], session: Session, batches: Iterable[Batch]) -> None:
+        loader, done = None, 0
+        for batch in batches:
+            loader = loader or self.open(stream, session)
+            data, places, rejects = loader.prepare(batch)
+            has_port = bool(stream.context.output("error"))
+            with session.using(stream.check_cancelled, writes=True):
+                for reject in load(session, loader, data, places):
+                    rejects.append(reject)
+                    if not has_port:
+                        break
+                    stream.check_cancelled()
+            if rejects:
+                self._reject(stream, batch, sorted(rejects, key=lambda each: each.place), done)
+            done += len(batch)
+        if not loader:
+            self.open(stream, session)
+
+    def _reject(self, stream: Stream[Settings], batch: Batch, rejects: list[Reject], done: int) -> None:
+        rows, refused = batch.rows(), []
+        for place, error, column in rejects:
+            where = f"Row {done + place + 1}" + (f', column "{column}"' if column else "")
+            if not stream.context.output("error"):
+                raise JobflowError(f"{where}: {error.message}", error.hint)
+            refused.append(rows[place] | {"rowNumber": done + place + 1, "errorMessage": f"{where}: {error}"})
+        stream.send(refused, "error")
+
+    def open(self, stream: Stream[Settings], session: Session) -> Loader:
+        """Make the table ready, within the transaction. This waits until the first records have come."""
+        settings = stream.settings
+        if settings.mode == "insert":
+            session.is_repeatable = False
+        with session.using(stream.check_cancelled, writes=True) as driver:
+            if settings.sql_query:
+                statement = only_statement(settings.sql_query, driver.dialect)
+                return statement_loader(driver, statement, partial(Values, stream.context))
+            table = driver.table_name(settings.table)
+            fields = [self._record[name] for name in dict.fromkeys(settings.fields or self._record.fields)]
+            if not driver.has_table(table):
+                _create(session, table, fields, settings)
+            targets = _targets(driver, driver.columns(table), fields, settings)
+            key = [each.column.name for each in targets if each.is_required]
+            loader = table_loader(driver, table, targets, key)
+            if settings.mode == "replace" and (name := driver.qualified(table)) not in session.emptied:
+                session.emptied.add(name)
+                driver.run(f"DELETE FROM {name}")
+            return loader
+
+
+def _mentions(sql: str, table: str) -> bool:
+    name = table.rpartition(".")[2].strip('"`[]')
+    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE))
+
+
+def _create(
+    session: Session, table: list[str], fields: list[RecordField], settings: DatabaseWriter.Settings
+) -> None:
+    driver, keys = session.driver, settings.keys
+    if not settings.create_table:
+        raise JobflowError(f'There is no table "{".".join(table)}".', 'To make it, set "createTable": true.')
+    names = {
+        each.name: driver.quote(settings.field_map.get(each.name) or driver.fold(each.name))
+        for each in fields
+    }
+    definitions = [
+        f"{names[field.name]} {driver.column_type(field.type, field.name in keys)}"
+        + ("" if field.nullable and field.name not in keys else " NOT NULL")
+        for field in fields
+    ]
+    if keys:
+        definitions.append(f"PRIMARY KEY ({', '.join(names[name] for name in keys)})")
+    if driver.ddl_commits:
+        with closing(session.pool.connect()) as other:
+            other.create_table(table, ", ".join(definitions))
+    else:
+        driver.create_table(table, ", ".join(definitions))
+
+
+def _targets(
+    driver: Driver, columns: list[Column], fields: list[RecordField], settings: DatabaseWriter.Settings
+) -> list[Target]:
+    names = [column.name for column in columns]
+    targets: dict[int, Target] = {}
+    for field in fields:
+        wanted = settings.field_map.get(field.name, field.name)
+        if (place := find(wanted, names)) is None:
+            hint = did_you_mean(wanted, names) or f"Its columns are: {', '.join(names)}."
+            raise JobflowError(
+                f'The table "{settings.table}" has no column "{wanted}".',
+                f'{hint} Name the field\'s column in "fieldMap", or choose the "fields" to write.',
+            )
+        if place in targets:
+            raise JobflowError(
+                f'"{targets[place].field.name}" and "{field.name}" both go to "{names[place]}".'
+            )
+        is_key = settings.mode == "upsert" and field.name in settings.keys
+        targets[place] = Target(field, columns[place], driver, is_key)
+    return list(targets.values())
