@@ -1,6 +1,7 @@
 """Hashes of what a step does, by which a resume tells whether it has changed."""
 
 import json
+import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ HANDLING_SETTINGS = frozenset(
 )
 # A jobflow replays these, and sees from the resolved input whether a step has changed.
 MAPPING_SETTINGS = frozenset(("inputMapping", "outputMapping", "errorMapping"))
+_ENTRY_IN_SQL = re.compile(rf"\$\{{dictionary\.({templates.NAME})\}}")
 
 
 def hash_of(run: "Run", value: Any) -> bytes:
@@ -42,7 +44,8 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
                 parts[name] = run.connection(value)["url"]
         elif setting.role in ("sql", "script"):
             names = [match["name"] for _, match in templates.references(value)]
-            parts[name] = value, [run.parameters.get(each) for each in names]
+            entries = [run.dictionary.get(each) for each in _ENTRY_IN_SQL.findall(value or "")]
+            parts[name] = value, [run.parameters.get(each) for each in names] + entries
     for code in node.codes:
         if code.setting not in ignored:
             values = [run.parameters.get(name) for name in sorted(code.program.parameters)]
