@@ -116,7 +116,9 @@ class Database:
         return self.kept()[0]
 
 
-@pytest.fixture(params=["sqlite", "postgresql", "mariadb", *(["oracle"] if "ORACLE_URL" in os.environ else [])])
+@pytest.fixture(
+    params=["sqlite", "postgresql", "mariadb", *(["oracle"] if "ORACLE_URL" in os.environ else [])]
+)
 def db(request, project):
     """On Oracle, the tables T, U and LOG of that schema are dropped."""
     kind = request.param

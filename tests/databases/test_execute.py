@@ -99,14 +99,21 @@ def test_steps_share_a_connection_but_not_its_settings(postgresql):
 def test_a_connection_that_the_server_has_closed_is_replaced(postgresql):
     others = "select pg_terminate_backend(pid, 5000) from pg_stat_activity where application_name = 'jobflow'"
     one = {"type": "DatabaseExecute", "sqlQuery": "select 1"}
-    end = {"type": "DatabaseExecute", "sqlQuery": f"{others} and pid <> pg_backend_pid()", "inTransaction": False}
+    end = {
+        "type": "DatabaseExecute",
+        "sqlQuery": f"{others} and pid <> pg_backend_pid()",
+        "inTransaction": False,
+    }
     assert postgresql.job({"a": one, "b": end, "c": one}, "a > b > c", kind="jobflow").run().ok
 
 
 @pytest.mark.parametrize(
     ("dialect", "statements"),
     [
-        ("sqlite", ["create trigger g after insert on t begin select case 1 when 1 then 2 end; select 1; end"]),
+        (
+            "sqlite",
+            ["create trigger g after insert on t begin select case 1 when 1 then 2 end; select 1; end"],
+        ),
         ("sqlite", ["select [a;b], `c;`, 'd\\'", "begin", "create table event (begin int)"]),
         ("postgresql", ["do $x$ begin perform $$;$$; end $x$", "select e'\\';', $1 /* /* ; */ ; */"]),
         ("postgresql", ["create function f() returns int begin atomic select 1; end", "select a$b$c"]),
@@ -131,4 +138,7 @@ def test_scripts_split_only_between_statements(dialect, statements):
     ],
 )
 def test_other_delimiters(dialect, delimiter, script):
-    assert [" ".join(each.words) for each in split(script, dialect, delimiter)] == ["begin a ; end", "select 4 / 2"]
+    assert [" ".join(each.words) for each in split(script, dialect, delimiter)] == [
+        "begin a ; end",
+        "select 4 / 2",
+    ]

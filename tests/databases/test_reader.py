@@ -8,7 +8,9 @@ AWKWARD = "o'x\\' \"; -- 5% %s :a ? $$ ${B}"
 
 @pytest.fixture
 def people(db):
-    rows = (f"insert into t values ({number}, '{name}')" for number, name in enumerate(["Ann", "Bo", "5%"], 1))
+    rows = (
+        f"insert into t values ({number}, '{name}')" for number, name in enumerate(["Ann", "Bo", "5%"], 1)
+    )
     db.sql("create table t (id integer, first_name varchar(99))", *rows)
     return db
 
@@ -26,7 +28,9 @@ def test_columns_match_by_name_or_else_by_position(people):
 
 
 def test_without_a_record_the_selected_names_are_text_fields(people):
-    assert people.read("select t.id, upper(first_name) as shout from t where id = 1") == [{"id": "1", "shout": "ANN"}]
+    assert people.read("select t.id, upper(first_name) as shout from t where id = 1") == [
+        {"id": "1", "shout": "ANN"}
+    ]
     [problem] = people.reader("select * from t").check()
     assert '"record"' in problem.hint
 
@@ -55,7 +59,9 @@ def test_a_parameter_in_double_quotes_is_a_name(people):
 )
 def test_a_list_expands(people, condition, values, expected):
     parameters = {"L": {"type": "list[long]", "default": values}}
-    assert ids(people.read(f"select * from t where id {condition}", PERSON, parameters=parameters)) == expected
+    assert (
+        ids(people.read(f"select * from t where id {condition}", PERSON, parameters=parameters)) == expected
+    )
 
 
 @pytest.mark.parametrize("kind", ["graph", "jobflow"])
@@ -63,7 +69,11 @@ def test_the_query_runs_for_each_record(people, kind):
     people.give([{"low": 3}, {"low": 9}, {"low": 2}])
     sql = "select * from t where id >= $low and id <= $in.0.low and (${dictionary.skip} is null or 1 = 0)"
     people.job(
-        {"given": {"type": "Given"}, "read": {"type": "DatabaseReader", "sqlQuery": sql}, "keep": {"type": "Keep"}},
+        {
+            "given": {"type": "Given"},
+            "read": {"type": "DatabaseReader", "sqlQuery": sql},
+            "keep": {"type": "Keep"},
+        },
         "given > read In > keep Person",
         kind=kind,
         records={"In": {"low": "long"}, "Person": PERSON},

@@ -18,14 +18,24 @@ ALL = {
     "raw_bytes": "byte",
 }
 JUNE = datetime(2024, 6, 1, 5, 30, tzinfo=UTC)
-TEXTS = ["0870", "it's \"x\", 5% \\N \\", "\\.", "a\r\nb\t", "NULL", "žluť 🐎", " "]
+TEXTS = ["0870", 'it\'s "x", 5% \\N \\', "\\.", "a\r\nb\t", "NULL", "žluť 🐎", " "]
 both_forms = pytest.mark.parametrize("as_frames", [False, True], ids=["rows", "frames"])
 
 
 def samples(count, has_empty):
     chance = random.Random(1)
     rows = [
-        (-(2**63), -(2**31), 1e-300, Decimal("-0.01"), Decimal("9" * 32 + ".999999"), "x", False, JUNE, b"\0"),
+        (
+            -(2**63),
+            -(2**31),
+            1e-300,
+            Decimal("-0.01"),
+            Decimal("9" * 32 + ".999999"),
+            "x",
+            False,
+            JUNE,
+            b"\0",
+        ),
         (0, *[None] * 8),
     ]
     for number in range(1, count):
@@ -102,7 +112,9 @@ def test_the_repeated_hour_is_kept_or_refused(db, as_frames):
     ],
 )
 @pytest.mark.parametrize("server", ["postgresql", "mariadb"])
-def test_a_value_that_would_be_rounded_is_refused(request, server, as_frames, column, field, good, bad, message):
+def test_a_value_that_would_be_rounded_is_refused(
+    request, server, as_frames, column, field, good, bad, message
+):
     db = request.getfixturevalue(server)
     db.sql(f"create table t (v {column or timestamp(db)})")
     db.writer({"v": field}, [(good,), (bad,)], as_frames=as_frames, rejects=True).succeed()
@@ -134,7 +146,9 @@ def test_sqlite_does_not_get_what_it_would_change(sqlite, field, value, message)
 )
 def test_a_value_that_does_not_fit_its_field_fails(db, value, field, message):
     db.sql("create table t (id integer)", "insert into t values (1)", "insert into t values (2)")
-    error = db.reader(f"select case id when 1 then 1 else {value} end as v from t order by id", {"v": field}).fail()
+    error = db.reader(
+        f"select case id when 1 then 1 else {value} end as v from t order by id", {"v": field}
+    ).fail()
     assert 'row 2, column "v"' in error.lower()
     assert message in error
 

@@ -85,7 +85,9 @@ def test_fields_find_their_columns(db):
 
 
 def test_odd_names_stay_names(db):
-    db.writer(ITEM, [(1, "a")], createTable=True, key="id", mode="upsert", fieldMap={"name": "5% `a\"; ?"}).succeed()
+    db.writer(
+        ITEM, [(1, "a")], createTable=True, key="id", mode="upsert", fieldMap={"name": '5% `a"; ?'}
+    ).succeed()
     assert rows_of(db) == [(1, "a")]
 
 

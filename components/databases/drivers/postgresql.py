@@ -136,7 +136,10 @@ class Postgresql(Driver):
             f"ALTER TABLE {stage} ADD jobflow_order bigint GENERATED ALWAYS AS IDENTITY"
         )
 
-        insert, conflict = f"INSERT INTO {target} ({columns}) OVERRIDING SYSTEM VALUE", self.on_conflict(names, key)
+        insert, conflict = (
+            f"INSERT INTO {target} ({columns}) OVERRIDING SYSTEM VALUE",
+            self.on_conflict(names, key),
+        )
         at_once = f"{insert} SELECT {columns} FROM {stage}{conflict}"
         values = ", ".join(f"jobflow_row.{self.quote(name)}" for name in names)
         one_by_one = "DO" + self.literal(
@@ -148,7 +151,9 @@ class Postgresql(Driver):
         def upsert(data: Any) -> None:
             self._copy(f"{stage} ({columns})", data)
             # One statement cannot change a row twice.
-            repeated = self.run(f"SELECT 1 FROM {stage} GROUP BY {keys} HAVING count(*) > 1 LIMIT 1").fetchone()
+            repeated = self.run(
+                f"SELECT 1 FROM {stage} GROUP BY {keys} HAVING count(*) > 1 LIMIT 1"
+            ).fetchone()
             self.run(f"{one_by_one if repeated else at_once}; TRUNCATE {stage}")
 
         return upsert
