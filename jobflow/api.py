@@ -10,7 +10,18 @@ from jobflow.model.declaration import Port, Ports
 from jobflow.model.inference import adapter, common_type, union
 from jobflow.model.job import Code, Job, Source
 from jobflow.model.project import Project
-from jobflow.model.settings import ConnectionName, Ctl, Duration, JobUrl, Password, Script, Settings, Sql, Url
+from jobflow.model.settings import (
+    ConnectionName,
+    Ctl,
+    Duration,
+    JobUrl,
+    Password,
+    Script,
+    Settings,
+    Size,
+    Sql,
+    Url,
+)
 from jobflow.model.templates import REFERENCE
 from jobflow.model.values import coerce, format_duration, milliseconds, parse_duration, to_json, to_text
 from jobflow.runtime.action import Action, ActionSettings, Results
@@ -72,6 +83,7 @@ __all__ = [
     "Script",
     "Services",
     "Settings",
+    "Size",
     "Slot",
     "Source",
     "Sql",

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from jobflow.model.settings import JobUrl, Settings
+from jobflow.model.settings import JobUrl, Settings, Size
 
 FORMAT_VERSION = 1
 
@@ -79,6 +79,7 @@ class JobFile(Settings):
     )
     description: str = ""
     exclusive: bool = Field(False, description="Refuse a second run while one is alive.")
+    memory_limit: Size | None = Field(None, description="The default memoryLimit of its components.")
     parameters: dict[str, Parameter] = {}
     dictionary: dict[str, Annotated[EntrySpec, _short_for("type", EntrySpec)]] = {}
     records: dict[str, dict[str, Annotated[FieldSpec, _short_for("type", FieldSpec)]]] = {}

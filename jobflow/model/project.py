@@ -13,7 +13,7 @@ from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place, Refused
 from jobflow.model.document import Pointer, read_text
 from jobflow.model.jobfile import Connection, Parameter
-from jobflow.model.settings import Duration, Mistake, Settings, validate
+from jobflow.model.settings import Duration, Mistake, Settings, Size, validate
 
 CONFIG_NAME = "jobflow.toml"
 
@@ -28,6 +28,7 @@ class Config(Profile):
     retention: Duration | None = Field(
         None, description='Prune runs that are older than this, such as "90d".'
     )
+    memory_limit: Size | None = Field(None, description="The default memoryLimit of components that sort.")
     profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")
 
     @field_validator("retention", mode="before")
@@ -43,9 +44,10 @@ def _misplaced_settings(config: Config) -> list[Mistake]:
     """A line added at the end of the file falls into the last table, where it would be silently ignored."""
     hint = "Move it above the first [table]."
     return [
-        Mistake((table, "timeZone"), "bad-value", f'"timeZone" has no effect under [{table}].', hint)
+        Mistake((table, name), "bad-value", f'"{name}" has no effect under [{table}].', hint)
         for table in ("parameters", "connections")
-        if "timeZone" in getattr(config, table)
+        for name in ("timeZone", "memoryLimit")
+        if name in getattr(config, table)
     ]
 
 

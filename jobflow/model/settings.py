@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from jobflow.errors import did_you_mean
 from jobflow.model.document import Pointer
-from jobflow.model.values import parse_duration
+from jobflow.model.values import parse_duration, parse_size
 
 CODE_ROLES = ("ctl", "sql", "script")
 
@@ -57,6 +57,8 @@ ConnectionName = Annotated[str, Role("connection")]
 # Masked like a secret, and no part of what makes a step "changed".
 Password = Annotated[str, Role("password")]
 Duration = Annotated[timedelta, BeforeValidator(parse_duration), Role("duration")]
+# Bytes, written as "600MB".
+Size = Annotated[int, BeforeValidator(parse_size, json_schema_input_type=str)]
 
 
 class Setting(NamedTuple):

@@ -149,3 +149,12 @@ def format_duration(duration: timedelta) -> str:
     minutes, seconds = divmod(round(total / 1000), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}h {minutes}m" if hours else f"{minutes}m {seconds}s"
+
+
+def parse_size(value: Any) -> int:
+    """Read "600MB" as bytes. A bare number is refused, since it would be taken for megabytes."""
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?)\s*([kmgt])(i?)b?", str(value).strip().lower())
+    if not match or not float(match[1]):
+        raise ValueError(f'"{value}" is not a size. Use the units kB, MB, GB and TB, as in "600MB"')
+    unit: int = (1024 if match[3] else 1000) ** ("kmgt".index(match[2]) + 1)
+    return math.ceil(float(match[1]) * unit)

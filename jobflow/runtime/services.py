@@ -58,6 +58,12 @@ class Services:
         """Something made once, such as a pool of connections, and closed when the top-level run ends."""
         return self.run.session.resource(key, create)
 
+    def memory_limit(self, own: int | None = None) -> int:
+        """The bytes that a component may hold: its own limit, the job's, the project's or a share of all."""
+        from jobflow.runtime.memory import default_limit
+
+        return own or self.run.job.spec.memory_limit or self.project.config.memory_limit or default_limit()
+
     def load_job(self, url: str) -> Job:
         return self.run.session.loader.load(self.project.resolve(url))
 

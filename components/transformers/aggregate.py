@@ -1,0 +1,147 @@
+import re
+from typing import NamedTuple
+
+from pydantic import Field
+
+from jobflow import api
+from jobflow.api import (
+    UNKNOWN,
+    Check,
+    DataComponent,
+    Port,
+    Ports,
+    Record,
+    RecordField,
+    Stream,
+    Type,
+    did_you_mean,
+)
+from jobflow.ctl.types import LONG, MAX_PRECISION, NUMBER, NUMERIC_KINDS, STRING
+
+from .keys import Items, check_keys, find_field, nullable, require_fixed
+
+COUNTS = ("count", "countnotnull", "countunique")
+CHECKSUMS = ("crc32", "md5", "md5sum", "sha1sum", "sha256sum")
+_ARITHMETIC = ("sum", "avg", "median", "stddev")
+_POSITIONAL = ("first", "last", "firstnotnull", "lastnotnull")
+_FUNCTIONS = (*COUNTS, *_ARITHMETIC, "min", "max", "modus", *_POSITIONAL, *CHECKSUMS)
+_CALL = re.compile(r"\s*(\w+)\s*\(\s*\$?(.*?)\s*\)\s*")
+# The fraction digits of a decimal average, as of any division in CTL, and the most that it can gain.
+_AVERAGE_SCALE = 10
+_MAX_EXTRA_SCALE = 18
+
+
+class Call(NamedTuple):
+    """`source` is None for count()."""
+
+    function: str
+    source: RecordField | None
+    result: RecordField
+
+
+class Aggregate(DataComponent):
+    """Send one record for each group: its key, then its aggregates.
+
+    The input need not be sorted. Groups leave in the order in which they were first seen.
+    """
+
+    class Settings(api.Settings):
+        aggregate_key: Items = Field([], description="The fields to group by. With none, all is one group.")
+        aggregates: dict[str, str] = Field(
+            {}, description=f'Output fields, such as `{{"total": "sum(price)"}}`: {", ".join(_FUNCTIONS)}.'
+        )
+        zero_count_record: bool = Field(
+            False, description="For empty input, send one record with counts of 0 and nulls."
+        )
+
+    inputs = Ports(Port("in", required=True))
+    outputs = Ports(Port("out"))
+
+    def check(self, check: Check[Settings]) -> None:
+        if not require_fixed(check, "aggregateKey", "aggregates"):
+            return
+        settings = check.settings
+        if not (settings.aggregate_key or settings.aggregates):
+            check.error('This needs "aggregates", "aggregateKey" or both.', code="missing")
+        self._names = list(dict.fromkeys(settings.aggregate_key))
+        keys = check_keys(check, "aggregateKey", self._names)
+        calls = [_check_call(check, name, text) for name, text in settings.aggregates.items()]
+        self._calls = [call for call in calls if call]
+        self._record = nullable(Record([*filter(None, keys), *(call.result for call in self._calls)]))
+        check.provide("out", self._record if all(keys) and all(calls) else UNKNOWN)
+
+    def process(self, stream: Stream[Settings]) -> None:
+        from .tables.grouping import aggregate
+        from .tables.holding import ROWS_PER_FRAME, frames_of
+
+        result = aggregate(frames_of(stream), self._names, self._calls, stream.context.zone)
+        if result is not None:
+            for frame in result.iter_slices(ROWS_PER_FRAME):
+                stream.send(frame)
+        elif stream.settings.zero_count_record:
+            zeros = {call.result.name: 0 for call in self._calls if call.function in COUNTS}
+            stream.send([self._record.defaults | zeros])
+
+
+def _check_call(check: Check[Aggregate.Settings], name: str, text: str) -> Call | None:
+    def refuse(message: str, hint: str | None = None) -> None:
+        check.error(f'In "{name}": {message}', hint, setting="aggregates")
+
+    match = _CALL.fullmatch(text)
+    function, argument = (match[1].lower(), match[2]) if match else ("", "")
+    declared = (check.declared("out") or Record()).fields.get(name)
+    if name in check.settings.aggregate_key:
+        refuse("the key already gives a field of this name.", "Give the aggregate another name.")
+    elif not match:
+        refuse(f'"{text}" is not a function of one field.', "Write it like sum(price).")
+    elif function not in _FUNCTIONS:
+        hint = did_you_mean(function, _FUNCTIONS) or f"The functions are: {', '.join(_FUNCTIONS)}."
+        refuse(f'there is no function "{match[1]}".', hint)
+    elif function == "count" and argument in ("", "*"):
+        return Call(function, None, RecordField(name, _narrowed(LONG, declared)))
+    elif function == "count":
+        refuse("count() takes no field.", f"To count values, use countnotnull({argument}).")
+    elif not argument:
+        refuse(f"{function}() needs a field.")
+    elif source := find_field(
+        check, "aggregates", argument, compared=function not in (*_POSITIONAL, "countnotnull")
+    ):
+        if function not in _ARITHMETIC or source.type.kind in NUMERIC_KINDS:
+            return Call(function, source, _result(function, source, declared)._replace(name=name))
+        refuse(f'{function}() needs a numeric field, but "{argument}" is {source.type}.')
+    return None
+
+
+def _result(function: str, source: RecordField, declared: RecordField | None) -> RecordField:
+    given = source.type
+    if function in COUNTS:
+        type = _narrowed(LONG, declared)
+    elif function in CHECKSUMS:
+        type = LONG if function == "crc32" else STRING
+    elif function not in _ARITHMETIC:
+        return source._replace(label=None, aliases=())
+    elif function == "stddev" or given == NUMBER:
+        type = NUMBER
+    elif function == "sum" and given.kind == "decimal":
+        type = given._replace(precision=MAX_PRECISION)
+    elif declared and declared.type.kind == "decimal":
+        scale = min(declared.type.scale or 0, (given.scale or 0) + _MAX_EXTRA_SCALE)
+        type = declared.type._replace(scale=0 if function == "sum" else scale)
+    elif function == "sum":
+        type = _narrowed(LONG, declared)
+    elif given.kind != "decimal" or (declared and declared.type == NUMBER):
+        type = NUMBER
+    else:
+        type = _average_type(given)
+    return RecordField(source.name, type)
+
+
+def _narrowed(type: Type, declared: RecordField | None) -> Type:
+    """A count or a sum may go to an integer field, which is checked for overflow."""
+    return declared.type if declared and declared.type.kind == "integer" else type
+
+
+def _average_type(given: Type) -> Type:
+    whole = (given.precision or 0) - (given.scale or 0)
+    scale = max(given.scale or 0, min(_AVERAGE_SCALE, MAX_PRECISION - min(whole, 28)))
+    return Type("decimal", min(whole + scale, MAX_PRECISION), scale)

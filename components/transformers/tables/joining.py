@@ -1,0 +1,173 @@
+"""A join that finds row numbers first, and fetches only the columns that are used."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import polars as pl
+
+from jobflow.api import Record, Type
+from jobflow.frames import dtype_of, schema_of
+
+from .holding import ROWS_PER_FRAME, frame_of, gathered, pick
+
+# Polars builds a slave's hash table anew for each probe. A probe therefore takes at least as many masters
+# as the slave has keys, and up to this limit several times as many, which makes that a small share of it.
+_PROBE_FACTOR = 4
+_PROBE_ROWS = 500_000
+_ROW = pl.get_index_type()
+
+
+class Slave:
+    """A slave's rows, stored so that those of one key are neighbours: `count` of them from `start`."""
+
+    def __init__(
+        self, frames: Iterable[pl.DataFrame], record: Record, key: Sequence[tuple[str, str, Type]], keep: str
+    ) -> None:
+        self._master_names, names, types = zip(*key, strict=True)
+        self._schema = {f"key{n}": dtype_of(type) for n, type in enumerate(types)}
+        keys, rows = [pl.DataFrame(schema=self._schema)], [pl.DataFrame(schema=schema_of(record))]
+        for frame in frames:
+            keys.append(self._key_of(frame, names))
+            rows.append(pick(frame, record.fields))
+        self.rows = pl.concat(rows, rechunk=True)
+        self._index(pl.concat(keys, rechunk=True).with_row_index("start"), keep)
+
+    def _key_of(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        # A value that is too large for the common type becomes null, and it equals nothing anyway.
+        return pl.DataFrame(
+            frame[name].cast(dtype, strict=False).alias(alias)
+            for name, (alias, dtype) in zip(names, self._schema.items(), strict=True)
+        )
+
+    def _index(self, keys: pl.DataFrame, keep: str) -> None:
+        names = list(self._schema)
+        self.has_duplicates = False
+        # For each place in that order, the row that came in. None if they are the same.
+        self._order: pl.Series | None = None
+        self.keys = keys
+        if keys.n_unique(names) == keys.height:
+            return
+        if keep == "all":
+            groups = keys.group_by(names, maintain_order=True).agg("start", count=pl.len())
+            self._order = groups["start"].explode()
+            self.keys = groups.with_columns(start=pl.col("count").cum_sum() - pl.col("count"))
+            self.has_duplicates = True
+        else:
+            key = pl.struct(names)
+            is_kept = key.is_first_distinct() if keep == "first" else key.is_last_distinct()
+            self.keys = keys.filter(is_kept | pl.any_horizontal(pl.col(names).is_null()))
+            self._order = self.keys["start"]
+            self.keys = self.keys.drop("start").with_row_index("start")
+
+    def probe(self, masters: pl.DataFrame) -> pl.DataFrame:
+        """For each master its `start`, or null, and its `count` if there are duplicates."""
+        names = list(self._schema)
+        query = self._key_of(masters, self._master_names).lazy()
+        query = query.join(self.keys.lazy(), names, how="left", maintain_order="left")
+        return query.drop(names).collect(engine="in-memory")
+
+    def row_numbers(self, places: pl.Series) -> pl.Series:
+        return places if self._order is None else self._order.gather(places)
+
+
+class Join:
+    """Its results are equally long frames, one for each input. An input without a match has nulls."""
+
+    def __init__(self, master: Record, slaves: list[Slave], kind: str) -> None:
+        self._master = master
+        self._slaves = slaves
+        self._kind = kind
+
+    def pairs(
+        self, masters: Iterable[pl.DataFrame], reject: Callable[[pl.DataFrame], None] | None
+    ) -> Iterator[list[pl.DataFrame]]:
+        most = max(slave.keys.height for slave in self._slaves)
+        unused = [slave.keys["start"] for slave in self._slaves]
+        for frame in gathered(masters, max(most, min(most * _PROBE_FACTOR, _PROBE_ROWS))):
+            found = [slave.probe(frame) for slave in self._slaves]
+            if self._kind == "full":
+                unused = [
+                    starts.filter(~starts.is_in(each["start"].implode()))
+                    for starts, each in zip(unused, found, strict=True)
+                ]
+            yield from self._matches(frame, found, reject)
+        if self._kind == "full":
+            for slave, starts in zip(self._slaves, unused, strict=True):
+                yield from self._leftovers(slave, starts)
+
+    def _matches(
+        self, frame: pl.DataFrame, found: list[pl.DataFrame], reject: Callable[[pl.DataFrame], None] | None
+    ) -> Iterator[list[pl.DataFrame]]:
+        masters = pick(frame, self._master.fields)
+        table = pl.DataFrame(
+            [column.alias(f"{column.name}{n}") for n, each in enumerate(found) for column in each]
+        )
+        if any(each["start"].has_nulls() for each in found):
+            is_matched = table.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+            if reject:
+                reject(frame.filter(~is_matched))
+            if self._kind == "inner":
+                masters, table = masters.filter(is_matched), table.filter(is_matched)
+        repeated = [n for n, slave in enumerate(self._slaves) if slave.has_duplicates]
+        if repeated:
+            masters = masters.rechunk()
+        offset = 0
+        for part in _expanded(table.with_row_index("master"), repeated):
+            left = _gather(masters, part["master"]) if repeated else masters.slice(offset, part.height)
+            offset += part.height
+            yield [left] + [
+                _gather(slave.rows, slave.row_numbers(part[f"start{n}"]))
+                for n, slave in enumerate(self._slaves)
+            ]
+
+    def _leftovers(self, slave: Slave, starts: pl.Series) -> Iterator[list[pl.DataFrame]]:
+        if slave.has_duplicates:
+            left = slave.keys.filter(pl.col("start").is_in(starts.implode()))
+            starts = left.select(
+                pl.int_ranges("start", pl.col("start") + pl.col("count"), dtype=_ROW)
+            ).to_series()
+            starts = starts.explode().drop_nulls()
+        master = pl.DataFrame(schema=schema_of(self._master))
+        for part in slave.row_numbers(starts).sort().to_frame().iter_slices(ROWS_PER_FRAME):
+            yield [_nulls(master, part.height)] + [
+                _gather(each.rows, part.to_series()) if each is slave else _nulls(each.rows, part.height)
+                for each in self._slaves
+            ]
+
+
+def _expanded(table: pl.DataFrame, slaves: list[int]) -> Iterator[pl.DataFrame]:
+    """A row for each pair, in frames of bounded size however many duplicates a key has."""
+    if not slaves:
+        yield from table.iter_slices(ROWS_PER_FRAME)
+        return
+    start, count = f"start{slaves[0]}", f"count{slaves[0]}"
+    counts = table[count].fill_null(1).cast(pl.Int64)
+    ends = counts.cum_sum()
+    begins, total = ends - counts, int(counts.sum())
+    for first in range(0, total, ROWS_PER_FRAME):
+        pairs = pl.int_range(first, min(first + ROWS_PER_FRAME, total), eager=True)
+        rows = ends.search_sorted(pairs, side="right")
+        part = table[rows]
+        places = part[start] + (pairs - begins.gather(rows)).cast(_ROW)
+        yield from _expanded(part.with_columns(places.alias(start)), slaves[1:])
+
+
+def _gather(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    if not frame.height:
+        return _nulls(frame, len(rows))
+    return frame_of([column.gather(rows) for column in frame], len(rows))
+
+
+def _nulls(like: pl.DataFrame, height: int) -> pl.DataFrame:
+    return frame_of([column.clear(height) for column in like], height)
+
+
+def side_by_side(sides: Sequence[pl.DataFrame], record: Record) -> pl.DataFrame:
+    """The columns of `record`. One that several sides have is a key, and takes the value that is there."""
+    columns = []
+    for field in record:
+        first, *others = (side[field.name] for side in sides if field.name in side)
+        column = first.cast(dtype_of(field.type))
+        for other in others if column.has_nulls() else ():
+            column = column.zip_with(column.is_not_null(), other.cast(column.dtype))
+        columns.append(column)
+    return frame_of(columns, sides[0].height)
