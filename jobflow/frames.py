@@ -1,5 +1,6 @@
 """Records as Polars frames, for components. Importing this module imports Polars."""
 
-from jobflow.runtime.frames import dtype_of, is_opaque, schema_of, to_frame, to_rows, to_values
+from jobflow.ctl.columns.series import dtype_of, is_opaque, to_column, to_values
+from jobflow.runtime.frames import schema_of, to_frame, to_rows
 
-__all__ = ["dtype_of", "is_opaque", "schema_of", "to_frame", "to_rows", "to_values"]
+__all__ = ["dtype_of", "is_opaque", "schema_of", "to_column", "to_frame", "to_rows", "to_values"]

@@ -1,10 +1,11 @@
-from collections.abc import Iterable
-from itertools import count, islice
+from functools import partial
+from itertools import count, repeat
+from typing import Any
 
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import ROWS_PER_BATCH, STOP, Check, Component, Context, Ctl, Port, Ports, Row
+from jobflow.api import ROWS_PER_BATCH, STOP, Check, Component, Context, Ctl, Port, Ports
 
 from ..transformers.routing import Router, compile_routed
 
@@ -25,15 +26,10 @@ class DataGenerator(Component):
 
     async def run(self, context: Context[Settings]) -> None:
         router, total = Router(context, self._code), context.settings.records_number
-        ordinals = iter(count() if total < 0 else range(total))
         if context.is_graph:
-            is_stopped = False
-            while not is_stopped and (chunk := list(islice(ordinals, ROWS_PER_BATCH))):
-                buffers = router.buffers()
-                is_stopped = await context.compute(_generate_rows, router, chunk, buffers, total < 0)
-                await router.send_buffers(buffers)
+            await _generate_batches(context, router, total)
             return
-        for ordinal in ordinals:
+        for ordinal in count() if total < 0 else range(total):
             token, rows = context.origin.nth(ordinal), router.blank()
             returned = router.program.call("generate", token, (), rows)
             if total < 0 and returned == STOP:
@@ -41,15 +37,12 @@ class DataGenerator(Component):
             await router.send(returned, rows, token)
 
 
-def _generate_rows(
-    router: Router, chunk: Iterable[int], buffers: dict[int, list[Row]], may_stop: bool
-) -> bool:
-    generate = router.program.instance.function("generate")
-    with router.program.locating_errors():
-        for _ in chunk:
-            rows = router.blank()
-            returned = generate((), rows)
-            if may_stop and returned == STOP:
-                return True
-            router.collect(returned, rows, buffers)
-    return False
+async def _generate_batches(context: Context[Any], router: Router, total: int) -> None:
+    generate = partial(router.call_for_each, "generate", may_stop=total < 0)
+    for done in count(0, ROWS_PER_BATCH) if total < 0 else range(0, total, ROWS_PER_BATCH):
+        size = ROWS_PER_BATCH if total < 0 else min(ROWS_PER_BATCH, total - done)
+        batches, is_stopped = await context.compute(generate, repeat((), size))
+        router.bad_rows.advance(size)
+        await router.send_batches(batches)
+        if is_stopped:
+            return

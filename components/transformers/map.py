@@ -1,8 +1,10 @@
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import Batch, Check, Component, Context, Ctl, Port, Ports, Row, Token
+from jobflow.api import Check, Component, Context, Ctl, JobflowError, Port, Ports, Token
 
+from .bad_rows import ERROR_PORT, BadRows, provide_error_port
+from .batches import portions
 from .routing import Router, compile_routed
 
 
@@ -15,25 +17,32 @@ class Map(Component):
         )
 
     inputs = Ports(Port("in", required=True))
-    outputs = Ports(Port("out"), more=True)
+    outputs = Ports(Port("out"), ERROR_PORT, more=True)
     sure_output = "out"
 
     def check(self, check: Check[Settings]) -> None:
         self._code = compile_routed(check, "transform", check.input_slots())
+        provide_error_port(check)
 
     async def run(self, context: Context[Settings]) -> None:
-        router = Router(context, self._code)
+        router = Router(context, self._code, BadRows(context))
         while (item := await context.inputs["in"].item()) is not None:
             if isinstance(item, Token):
-                await router.transform(item, (item.row,))
-            else:
-                await router.send_buffers(await context.compute(_transform_rows, router, item))
+                await _transform_token(router, item)
+                continue
+            for batch in portions(router.program, "transform", item):
+                await router.send_batches(await context.compute(router.transform_batches, [batch]))
+                await router.bad_rows.send(batch)
 
 
-def _transform_rows(router: Router, batch: Batch) -> dict[int, list[Row]]:
-    transform, buffers = router.program.instance.function("transform"), router.buffers()
-    with router.program.locating_errors():
-        for row in batch.rows():
-            rows = router.blank()
-            router.collect(transform((row,), rows), rows, buffers)
-    return buffers
+async def _transform_token(router: Router, token: Token) -> None:
+    rows = router.blank()
+    try:
+        numbers = router.chosen(router.program.call("transform", token, (token.row,), rows), rows)
+    except JobflowError as error:
+        router.bad_rows.add(0, error, router.program)
+        await router.bad_rows.send(token)
+    else:
+        for number in numbers:
+            await router.outputs[number].send(rows[number], token)
+    router.bad_rows.advance(1)

@@ -11,6 +11,8 @@ from jobflow.ctl.types import BOOLEAN, Record, Row, Type
 
 if TYPE_CHECKING:
     from jobflow.ctl.check.checker import Checker
+    from jobflow.ctl.columns.obstacles import Obstacle
+    from jobflow.ctl.columns.program import ColumnProgram
     from jobflow.ctl.python.emitter import Start
 
 Entry = Callable[..., Any]
@@ -52,9 +54,18 @@ class Program:
         self.effects = frozenset(checker.effects)
         self.parameters = frozenset(checker.parameters)
         self.blank_inputs = {number: slot.record.defaults for number, slot in self.scope.inputs.items()}
+        self._obstacles: dict[str, Obstacle | None] = {}
 
     def defines(self, name: str) -> bool:
         return name in self.tree.entries
+
+    def obstacle(self, entry: str) -> "Obstacle | None":
+        """Why an entry point cannot run on columns, if it cannot."""
+        from jobflow.ctl.columns.obstacles import find_obstacle
+
+        if entry not in self._obstacles:
+            self._obstacles[entry] = find_obstacle(self.tree, entry)
+        return self._obstacles[entry]
 
     def start(self, environment: Environment) -> "Instance":
         """Set the globals, and call `init()` and `preExecute()`."""
@@ -79,7 +90,9 @@ class Instance:
         self._program = program
         # What `$in` and `$out` are outside an entry point. getMessage() sees the last call's.
         self._rows: tuple[Any, Any] = program.blank_inputs, {number: {} for number in program.outputs}
-        self._entries = program.code(environment, *self._rows)
+        self._entries, self._read_globals = program.code(environment, *self._rows)
+        self._environment = environment
+        self._on_columns: dict[str, ColumnProgram] = {}
         if "init" in self._entries and not self._hook("init"):
             error = CtlError(self.message() or "init() returned false.")
             error.offset = program.sources.offset_in_program(
@@ -106,6 +119,14 @@ class Instance:
                 return handler(inputs, outputs, error.message, trace, *arguments)
 
         return call
+
+    def on_columns(self, name: str) -> "ColumnProgram":
+        """The entry point for whole frames. It must have no obstacle. This imports Polars."""
+        from jobflow.ctl.columns.program import ColumnProgram
+
+        if name not in self._on_columns:
+            self._on_columns[name] = ColumnProgram(self._program, name, self._environment, self._read_globals)
+        return self._on_columns[name]
 
     def message(self) -> str | None:
         """The result of `getMessage()`, if it is defined."""

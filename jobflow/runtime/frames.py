@@ -1,37 +1,11 @@
 """Records as Polars frames. Importing this module imports Polars."""
 
-import pickle
 from collections.abc import Callable
-from typing import Any
 
 import polars as pl
 
+from jobflow.ctl.columns.series import dtype_of, is_opaque, to_column, to_values
 from jobflow.ctl.types import Record, Row, Type
-
-_SCALARS: dict[str, pl.DataType] = {
-    "integer": pl.Int32(),
-    "long": pl.Int64(),
-    "number": pl.Float64(),
-    "string": pl.String(),
-    "boolean": pl.Boolean(),
-    "date": pl.Datetime("us", "UTC"),
-    "byte": pl.Binary(),
-}
-
-
-def is_opaque(field_type: Type) -> bool:
-    """Whether Polars has no type for it, so that its column holds pickles."""
-    if field_type.kind == "list" and field_type.element:
-        return is_opaque(field_type.element)
-    return field_type.kind not in _SCALARS and field_type.precision is None
-
-
-def dtype_of(field_type: Type) -> pl.DataType:
-    if is_opaque(field_type):
-        return pl.Binary()
-    if field_type.element:
-        return pl.List(dtype_of(field_type.element))
-    return _SCALARS.get(field_type.kind) or pl.Decimal(field_type.precision, field_type.scale or 0)
 
 
 def schema_of(record: Record) -> pl.Schema:
@@ -39,30 +13,21 @@ def schema_of(record: Record) -> pl.Schema:
 
 
 def to_frame(rows: list[Row], record: Record) -> pl.DataFrame:
-    columns = []
-    for field in record:
-        name = field.name
-        values = [row[name] for row in rows]
-        if is_opaque(field.type):
-            values = [None if value is None else pickle.dumps(value) for value in values]
-        columns.append(pl.Series(name, values, dtype_of(field.type)))
-    return pl.DataFrame(columns, height=len(rows))
+    columns = [
+        to_column(name, [row[name] for row in rows], field.type) for name, field in record.fields.items()
+    ]
+    return pl.DataFrame(columns or None, height=len(rows))
 
 
 def to_rows(frame: pl.DataFrame, record: Record) -> list[Row]:
-    rows = frame.to_dicts() if frame.width else [{} for _ in range(frame.height)]
-    for name in (field.name for field in record if is_opaque(field.type)):
-        for row in rows:
-            if row[name] is not None:
-                row[name] = pickle.loads(row[name])
+    rows: list[Row] = [{} for _ in range(frame.height)]
+    # Filling them column by column is faster than `to_dicts`.
+    for column in frame:
+        name = column.name
+        values = to_values(column, record[name].type) if name in record else column.to_list()
+        for row, value in zip(rows, values, strict=True):
+            row[name] = value
     return rows
-
-
-def to_values(column: pl.Series, field_type: Type) -> list[Any]:
-    values = column.to_list()
-    if is_opaque(field_type):
-        return [None if value is None else pickle.loads(value) for value in values]
-    return values
 
 
 def adapt_frame(

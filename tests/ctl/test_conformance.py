@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 
 from jobflow.ctl import CtlError, Environment, Scope, Slot, compile_program
-from jobflow.ctl.types import Record
+from jobflow.ctl.types import Record, parse_type
+from tests.ctl.both_ways import agreeing_rows
 
 CASES = Path(__file__).parents[3] / "shared" / "conformance" / "ctl2.jsonl"
 if not CASES.exists():
     pytest.skip("the conformance cases are not beside this checkout", allow_module_level=True)
 
+ALL_CASES = [json.loads(line) for line in CASES.read_text("utf-8").splitlines()]
 READERS = {"number": float, "decimal": Decimal, "date": datetime.fromisoformat, "byte": bytes.fromhex}
 
 
@@ -27,26 +29,29 @@ def decode(value, type):
     return READERS[type.kind](value) if type.kind in READERS else value
 
 
-@pytest.mark.parametrize(
-    "case", [json.loads(line) for line in CASES.read_text("utf-8").splitlines()], ids=lambda case: case["id"]
-)
-def test_case(case):
-    wanted = case.get("jobflow", case)
+def compile_case(case):
     source = Record.of(**{name: field["type"] for name, field in case["inputs"].items()})
     target = Record.of(result=case["type"])
     function = f"function integer transform() {{\n{case['code']}\nreturn ALL;\n}}"
     text = f"//#CTL2\n{case.get('prelude', '')}\n{function}"
-    program = compile_program(text, Scope({0: Slot(source)}, {0: Slot(target)}))
+    return compile_program(text, Scope({0: Slot(source)}, {0: Slot(target)}))
+
+
+def read_inputs(case):
+    return {name: decode(field["value"], parse_type(field["type"])) for name, field in case["inputs"].items()}
+
+
+@pytest.mark.parametrize("case", ALL_CASES, ids=lambda case: case["id"])
+def test_case(case):
+    wanted, program = case.get("jobflow", case), compile_case(case)
+    target = program.outputs[0]
     if wanted.get("error") == "compile":
         assert program.problems
         return
     assert program.problems == []
 
-    def read_inputs():
-        return {field.name: decode(case["inputs"][field.name]["value"], field.type) for field in source}
-
     transform = program.start(Environment()).function("transform")
-    row, output = read_inputs(), dict(target.defaults)
+    row, output = read_inputs(case), dict(target.defaults)
     if "error" in wanted:
         with pytest.raises(CtlError) as caught:
             transform([row], [output])
@@ -54,4 +59,14 @@ def test_case(case):
     else:
         transform([row], [output])
         assert repr(output["result"]) == repr(decode(wanted["expect"], target["result"].type))
-    assert row == read_inputs()
+    assert row == read_inputs(case)
+
+
+def test_the_cases_agree_on_columns_and_most_run_there():
+    succeeding = settled = 0
+    for case in ALL_CASES:
+        error = case.get("jobflow", case).get("error")
+        succeeding += not error
+        if error != "compile" and not (program := compile_case(case)).obstacle("transform"):
+            settled += agreeing_rows(program, [read_inputs(case)] * 3) == 3
+    assert settled > 0.7 * succeeding

@@ -8,11 +8,11 @@ from jobflow.ctl.functions.guards import guarded
 from jobflow.ctl.functions.table import function
 
 # Java's white space, which leaves out the no-break spaces.
-_WHITE_SPACE = (
+WHITE_SPACE = (
     " \t\n\v\f\r\x1c\x1d\x1e\x1f\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a"
     "\u2028\u2029\u205f\u3000"
 )
-_WITHOUT_WHITE_SPACE = str.maketrans("", "", _WHITE_SPACE)
+_WITHOUT_WHITE_SPACE = str.maketrans("", "", WHITE_SPACE)
 _XML_ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
 _XML_ESCAPES = {ord(character): f"&{name};" for name, character in _XML_ENTITIES.items()}
 
@@ -20,7 +20,7 @@ _XML_ESCAPES = {ord(character): f"&{name};" for name, character in _XML_ENTITIES
 @function("string trim(string text)")
 def trim(text: str | None) -> str | None:
     """The text without white space at its ends; no-break spaces stay."""
-    return text and text.strip(_WHITE_SPACE)
+    return text and text.strip(WHITE_SPACE)
 
 
 @function("string removeBlankSpace(string text)")

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from jobflow.ctl.environment import Environment
@@ -9,10 +10,11 @@ from jobflow.ctl.python.expressions import ExpressionEmitter, Frame, variable_na
 from jobflow.ctl.python.failures import FILE_NAME, Failures
 from jobflow.ctl.python.templates import place
 from jobflow.ctl.sources import Sources
-from jobflow.ctl.tree import Node, Tree, Variable
+from jobflow.ctl.tree import Node, Routine, Tree, Variable
 
-# Runs the top-level statements, given blank inputs and outputs, and returns the entry points.
-Start = Callable[[Environment, Any, Any], dict[str, Callable[..., Any]]]
+# Runs the top-level statements, given blank inputs and outputs. It returns the entry points, and a
+# function that gives the value of each global by its number.
+Start = Callable[[Environment, Any, Any], tuple[dict[str, Callable[..., Any]], Callable[[], dict[int, Any]]]]
 Code = list[ast.stmt]
 
 _FUNCTION = """
@@ -28,7 +30,7 @@ def start(environment, inputs, outputs):
     cursors = {}
     BODY
     setup(inputs, outputs)
-    return {K: V}
+    return {K: V}, lambda: {NUMBERS: GLOBALS}
 """
 _LOOP = """
 TURNS = 0
@@ -55,6 +57,18 @@ def build(tree: Tree, sources: Sources) -> Start:
     return start
 
 
+def build_operation(node: Node, sources: Sources, environment: Environment) -> Callable[..., Any]:
+    """One node as a function of the values of its operands."""
+    parameters = tuple(Variable("", each.type, number) for number, each in enumerate(node.args))
+    pairs = zip(node.args, parameters, strict=True)
+    operands = tuple(each._replace(op="variable", value=variable, args=()) for each, variable in pairs)
+    routine = Routine("", node.type, parameters, 0)
+    body = node._replace(op="return", args=(node._replace(args=operands),))
+    tree = Tree(node._replace(op="block", args=()), {routine: body}, {"": routine})
+    entries, _ = build(tree, sources)(environment, (), ())
+    return partial(entries[""], (), ())
+
+
 class Emitter(ExpressionEmitter):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
@@ -71,7 +85,10 @@ class Emitter(ExpressionEmitter):
         cells = [each for name in self.globals for each in self.code("V = None", site, V=variable_name(name))]
         names = [self.constant(name) for name in tree.entries]
         entries = [self.py("F", site, F=f"f{routine.number}") for routine in tree.entries.values()]
-        return self.code(_START, site, BODY=[*self.preamble, *cells, *functions], K=names, V=entries)
+        numbers = [self.constant(each.number) for each in self.globals]
+        values = [self.py("V", site, V=variable_name(each)) for each in self.globals]
+        code = [*self.preamble, *cells, *functions]
+        return self.code(_START, site, BODY=code, K=names, V=entries, NUMBERS=numbers, GLOBALS=values)
 
     def function(self, name: str, parameters: Sequence[Variable], body: Node) -> Code:
         frame = self.frame = Frame()
