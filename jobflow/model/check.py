@@ -1,6 +1,6 @@
 """What a component sees and can report while its job is being checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic
 
 from jobflow import ctl
@@ -47,6 +47,15 @@ class Check(Generic[SettingsT]):
     def provide(self, port: str, record: Record) -> None:
         """Say what an output port sends. Its edges convert by name to any record they declare."""
         self.node.outputs[port] = record
+
+    def survey(self, guess: Callable[[], Record]) -> Record:
+        """A record that only the data can tell. Before a run it is `guess()`, which may be UNKNOWN.
+
+        Each run asks the component's `survey` as it starts, and is checked again with the answer.
+        """
+        if self.node.id not in self.job.surveys:
+            self.job.surveys[self.node.id] = guess()
+        return self.job.surveys[self.node.id]
 
     def input_slots(self) -> dict[int, ctl.Slot]:
         """The numbered inputs, as `$in.N`."""

@@ -123,6 +123,8 @@ class Job:
         self.children: list[Job] = []
         # Every parameter and secret that it refers to.
         self.references: set[str] = set()
+        # The components whose records come from the data, with the record that this check went by.
+        self.surveys: dict[str, Record] = {}
         self.diagnostics: list[Diagnostic] = []
         # The codes of diagnostics that would only be consequences of an error already reported.
         self.muted: set[str] = set()

@@ -1,9 +1,11 @@
 """Reads and checks job files, each once."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from jobflow.ctl.types import UNKNOWN, Record
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.builder import JobBuilder
 from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, InvalidJob, Place, Refused, TooManyErrors
@@ -26,6 +28,7 @@ class Loader:
         self.registry = Registry(project)
         self._jobs: dict[Path, tuple[tuple[int, int], Job]] = {}
         self._passed: set[Job] = set()
+        self._surveyed: dict[tuple[Job, tuple[Record, ...]], Job] = {}
         self._depth = 0
 
     def load(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
@@ -57,6 +60,22 @@ class Loader:
         if path in self._jobs and self._jobs[path][0] == version:
             return self._jobs[path][1]
         return self.parse(path, read_text(path, self.project.name_of(path)), parameters, version)
+
+    def with_surveys(self, job: Job, records: dict[str, Record]) -> Job:
+        """A job that has passed, as it is with the records that its data turned out to have."""
+        if records == job.surveys and not any(each is UNKNOWN for each in job.surveys.values()):
+            return job
+        key = job, tuple(records.values())
+        if key not in self._surveyed:
+            again = Job(job.path, job.document, job.spec, job.interface)
+            again.surveys = records
+            with suppress(TooManyErrors):
+                JobBuilder(self, again, (), {}).build(Outline(job.spec, dict(enumerate(job.spec.edges))))
+            if errors := [each for each in again.diagnostics if each.severity == "error"]:
+                found = "; ".join(f'"{id}" found {record!r}' for id, record in records.items())
+                raise JobflowError(f"The job does not fit its data: {found}.\n{InvalidJob(errors)}")
+            self._surveyed[key] = again
+        return self._surveyed[key]
 
     def _not_found(self, path: Path) -> JobflowError:
         neighbours = [self.project.name_of(each) for each in path.parent.glob("*.json")]

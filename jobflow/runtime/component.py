@@ -1,9 +1,13 @@
 """The base class of all components."""
 
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from jobflow.ctl.types import Record
 from jobflow.model.declaration import Declaration
 from jobflow.runtime.context import Context
+
+if TYPE_CHECKING:
+    from jobflow.runtime.run import Run
 
 
 class Component(Declaration):
@@ -16,6 +20,10 @@ class Component(Declaration):
     def is_repeatable(self, settings: Any) -> bool:
         """Whether running it again after a crash is harmless. Staged files and transactions always are."""
         return True
+
+    def survey(self, run: "Run", settings: Any) -> Record:
+        """For a component that calls `check.survey`: the record of its data now. It may block."""
+        raise NotImplementedError
 
     async def run(self, context: Context[Any]) -> None:
         """Read the inputs and send to the outputs. The ports are closed afterwards."""

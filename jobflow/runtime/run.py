@@ -340,6 +340,10 @@ class Run:
         try:
             async with asyncio.timeout(0 if self._abort_reason else None) as self._scope:
                 self._bind()
+                if self.job.surveys:
+                    from jobflow.runtime.surveys import surveyed_job
+
+                    self.job = await surveyed_job(self)
                 self._flow = Flow(self)
                 await self._flow.run()
                 await self.children.finish()
