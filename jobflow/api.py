@@ -24,6 +24,11 @@ from jobflow.model.settings import (
 )
 from jobflow.model.templates import REFERENCE
 from jobflow.model.values import coerce, format_duration, milliseconds, parse_duration, to_json, to_text
+from jobflow.reading.file import InputFile
+from jobflow.reading.headings import filled, text_record
+from jobflow.reading.reader import Reader
+from jobflow.reading.settings import ReaderSettings, TextReaderSettings
+from jobflow.reading.table import Fault, Table
 from jobflow.runtime.action import Action, ActionSettings, Results
 from jobflow.runtime.action_runner import ActionRunner
 from jobflow.runtime.component import Component
@@ -61,9 +66,11 @@ __all__ = [
     "DataComponent",
     "Duration",
     "Effects",
+    "Fault",
     "Group",
     "Halt",
     "Input",
+    "InputFile",
     "Job",
     "JobUrl",
     "JobflowError",
@@ -73,6 +80,8 @@ __all__ = [
     "Port",
     "Ports",
     "Project",
+    "Reader",
+    "ReaderSettings",
     "Record",
     "RecordField",
     "Results",
@@ -90,6 +99,8 @@ __all__ = [
     "Step",
     "StepFailed",
     "Stream",
+    "Table",
+    "TextReaderSettings",
     "Token",
     "Transaction",
     "Type",
@@ -98,12 +109,14 @@ __all__ = [
     "coerce",
     "common_type",
     "did_you_mean",
+    "filled",
     "format_duration",
     "import_extra",
     "milliseconds",
     "parse_duration",
     "parse_type",
     "status",
+    "text_record",
     "to_json",
     "to_text",
     "union",

@@ -12,14 +12,18 @@ def has_wildcard(text: str) -> bool:
     return "*" in text or "?" in text
 
 
+def matches(segment: str, name: str) -> bool:
+    return bool(_compile(segment, str).fullmatch(name))
+
+
 def find_matches(base: Location, pattern: str, decode: Callable[[str], str]) -> list[Location]:
     """What matches the relative `pattern` below `base`, sorted by name at each level."""
     segments = [segment for segment in pattern.split("/") if segment not in ("", ".")]
     found = [base]
     for depth, segment in enumerate(segments, 1):
         if has_wildcard(segment):
-            matches = _compile(segment, decode).fullmatch
-            found = [child for folder in found for child in _children(folder) if matches(child.name)]
+            fits = _compile(segment, decode).fullmatch
+            found = [child for folder in found for child in _children(folder) if fits(child.name)]
         else:
             found = [folder / decode(segment) for folder in found]
             for location in found:

@@ -1,0 +1,1 @@
+"""What all file readers share. Components get it through `jobflow.api`."""

@@ -1,0 +1,95 @@
+"""The files that a reader's URLs stand for, unpacked."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+from jobflow.errors import JobflowError
+from jobflow.reading.settings import ReaderSettings
+from jobflow.storage import Files, Location, patterns
+from jobflow.storage.archives import packing_of, unwrap
+
+
+class Opened(NamedTuple):
+    """`path` is set if the stream holds just what that local file does."""
+
+    name: str
+    stream: IO[bytes]
+    path: Path | None = None
+
+
+def open_files(
+    files: Files, urls: Iterable[str], settings: ReaderSettings
+) -> AbstractContextManager[Iterator[Opened]]:
+    """Each file is open until the next is taken."""
+    return closing(each for url in urls for each in _open_url(files, url, settings))
+
+
+def _open_url(files: Files, text: str, settings: ReaderSettings) -> Iterator[Opened]:
+    url = unwrap(text)
+    locations = files.expand(url.file, settings.connection)
+    locations = [each for each in locations if not (each.listed and each.listed.is_directory)]
+    if not locations and not settings.allow_empty:
+        pattern = files.locate(url.file, settings.connection)
+        raise JobflowError(f"No file matches {pattern}.", 'Set "allowEmpty" if that may happen.')
+    for location in locations:
+        path, packing = location.local_path, url.packing or packing_of(location.name)
+        name = str(path.relative_to(files.root) if path and path.is_relative_to(files.root) else location)
+        with location.open_read() as stream:
+            if packing == "zip":
+                yield from _entries(Opened(name, stream, path), url.entry, settings.allow_empty)
+            elif packing:
+                yield from _gunzipped(name, stream, location)
+            else:
+                yield Opened(name, stream, path)
+
+
+def _gunzipped(name: str, stream: IO[bytes], location: Location) -> Iterator[Opened]:
+    import gzip
+
+    if not location.describe().size:
+        raise JobflowError(f"{name} is empty, which no whole gzip file is.", "Fetch it again.")
+    with gzip.GzipFile(fileobj=stream) as unpacked:
+        yield Opened(name, cast(IO[bytes], unpacked))
+
+
+def _entries(file: Opened, pattern: str, allow_empty: bool) -> Iterator[Opened]:
+    import zipfile
+
+    try:
+        with on_disk(file) as path, zipfile.ZipFile(path) as archive:
+            entries = [each for each in archive.infolist() if _is_wanted(each.filename, pattern)]
+            if not entries and not allow_empty:
+                hint = f"It holds: {', '.join(archive.namelist()[:10]) or 'nothing'}."
+                raise JobflowError(f"No file in {file.name} matches {pattern or '*'}.", hint)
+            for entry in sorted(entries, key=lambda each: each.filename):
+                with archive.open(entry) as stream:
+                    yield Opened(f"{file.name}!{entry.filename}", stream)
+    except (zipfile.BadZipFile, RuntimeError) as error:
+        raise JobflowError(f"{file.name} cannot be unpacked: {error}.") from error
+
+
+def _is_wanted(name: str, pattern: str) -> bool:
+    """A pattern without a folder matches in any. What macOS adds to an archive is no data."""
+    if name.endswith(("/", ".DS_Store")) or name.startswith("__MACOSX/"):
+        return False
+    if name == pattern:
+        return True
+    wanted = (pattern or "*").split("/")
+    parts = name.split("/")[-1:] if len(wanted) == 1 and patterns.has_wildcard(wanted[0]) else name.split("/")
+    return len(parts) == len(wanted) and all(map(patterns.matches, wanted, parts))
+
+
+@contextmanager
+def on_disk(file: Opened) -> Iterator[Path]:
+    if file.path:
+        yield file.path
+        return
+    import tempfile
+
+    with tempfile.NamedTemporaryFile(suffix=Path(file.name).suffix[:10]) as copy:
+        shutil.copyfileobj(file.stream, copy, 1 << 20)
+        copy.flush()
+        yield Path(copy.name)

@@ -1,0 +1,226 @@
+"""The base class of components that read records from files."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from datetime import tzinfo
+from itertools import islice
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from jobflow.ctl.types import LONG, STRING, UNKNOWN, Field, Record, Row
+from jobflow.errors import JobflowError, did_you_mean
+from jobflow.model.check import Check
+from jobflow.model.declaration import Port, Ports
+from jobflow.reading.file import FileError, InputFile
+from jobflow.reading.headings import Headings, text_record
+from jobflow.reading.settings import ReaderSettings, TextReaderSettings
+from jobflow.reading.table import Table
+from jobflow.runtime.data import DataComponent, Stream
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from jobflow.reading.delivery import Delivery
+    from jobflow.reading.values import ValueReader
+    from jobflow.runtime.run import Run
+    from jobflow.storage import Files
+
+BAD_ROW = Record.of(
+    file="string",
+    line="long",
+    recordNumber="long",
+    field="string",
+    value="string",
+    reason="string",
+    raw="string",
+)
+DECLARE_HINT = "Declare a record on the reader's edge; `jobflow infer FILE` proposes one."
+SAMPLED_RECORDS = 1000
+DICTIONARY_SCHEME = "dict:"
+
+
+class Reader(DataComponent):
+    """Implement `read`. This class finds the files, matches names, converts values and handles bad rows."""
+
+    Settings: ClassVar[type[ReaderSettings]] = TextReaderSettings
+    # What it reads into when the job declares no record. Without either, `discover` decides.
+    record: ClassVar[Record | None] = None
+
+    inputs = Ports(Port("in", "Names the files to read, instead of `fileURL`."))
+    outputs = Ports(Port("out", required=True), Port("error", "Bad rows, with their place, reason and text."))
+    touches_outside = True
+    needs_record = True
+
+    def read(self, file: InputFile[Any]) -> "Iterable[Mapping[str, Any] | pl.DataFrame | Table]":
+        """Yield a dict of texts or Python values for each record, or many records as a frame or table."""
+        raise NotImplementedError
+
+    def discover(self, file: InputFile[Any]) -> Record:
+        """The record of a file, for a job that declares none: by default, its first records' keys as text."""
+        records = islice(self.read(file), SAMPLED_RECORDS)
+        keys = (key for each in records for key in (each if isinstance(each, Mapping) else each.columns))
+        return text_record(list(dict.fromkeys(keys)))
+
+    def check(self, check: Check[Any]) -> None:
+        check.provide("error", BAD_ROW)
+        check.provide("out", UNKNOWN)
+        self._check_files(check)
+        settings, declared = check.settings, check.declared("out") or self.record
+        self._is_declared = declared is not None
+        found = declared or check.survey(lambda: self._guess(check))
+        if found is UNKNOWN:
+            return
+        origins = _origin_fields(settings)
+        self._fields = Record(field for field in found if field.name not in origins)
+        self._output = Record([*found, *(field for field in origins if field.name not in found)], found.name)
+        Headings(self._fields)
+        self._readers(settings, check.project.zone)
+        check.provide("out", self._output)
+
+    def _check_files(self, check: Check[Any]) -> None:
+        settings, given = check.settings, check.input
+        if "charset" not in check.unknown:
+            try:
+                "".encode(charset := getattr(settings, "charset", "utf-8"))
+            except (LookupError, ValueError):
+                hint = 'Use a name such as "UTF-8", "windows-1252" or "ISO-8859-2".'
+                check.error(f'There is no character set "{charset}".', hint, setting="charset")
+        if given is not None and "fileURL" in check.missing:
+            check.missing.remove("fileURL")
+            name = self._url_field = settings.url_field or next(
+                iter(given.fields if len(given) == 1 else ["URL"])
+            )
+            if given is not UNKNOWN and (name not in given or given[name].type != STRING):
+                hint = f'Name the field that holds the file in "urlField". The input has: {given!r}.'
+                check.error(f'The input has no string field "{name}".', hint)
+        elif settings.url_field:
+            check.error('"urlField" needs an input, and no "fileURL".', setting="urlField")
+        entries = check.interface.dictionary
+        for name in filter(None, map(_entry_name, _listed(settings.file_url))):
+            if name not in entries:
+                hint = did_you_mean(name, entries.fields) or 'Declare it under "dictionary".'
+                check.error(f'There is no dictionary entry "{name}".', hint, setting="fileURL")
+
+    def _guess(self, check: Check[Any]) -> Record:
+        """The record of a local file that is there already. The run reports whatever is wrong with it."""
+        from jobflow.storage import Files
+        from jobflow.storage.archives import unwrap
+
+        settings, urls = check.settings, _listed(check.settings.file_url)
+        if check.input is not None and not urls:
+            check.error("Its files are not known until it runs, so its fields are not either.", DECLARE_HINT)
+        if check.unknown or settings.connection or not urls or any(map(_entry_name, urls)):
+            return UNKNOWN
+        with closing(Files(check.project.root)) as files, suppress(JobflowError):
+            if all(files.locate(unwrap(url).file).is_local for url in urls):
+                record = self.first_record(files, urls, settings, check.project.zone)
+                return record if len(record) else UNKNOWN
+        return UNKNOWN
+
+    def survey(self, run: "Run", settings: Any) -> Record:
+        urls = _written_urls(settings, run.dictionary)
+        try:
+            record = self.first_record(run.files, urls, settings, run.session.project.zone)
+        except FileError:
+            raise
+        except JobflowError as error:
+            hint = f"With no declared record, the file must be there when the job starts. {DECLARE_HINT}"
+            raise JobflowError(error.message, hint) from error
+        if not len(record):
+            raise JobflowError("There is no data to take the fields from.", DECLARE_HINT)
+        return record
+
+    def first_record(self, files: "Files", urls: Iterable[str], settings: Any, zone: tzinfo) -> Record:
+        """The record of the first of these files that has any fields."""
+        from jobflow.reading.finding import open_files
+        from jobflow.reading.gathering import explained
+
+        with open_files(files, urls, settings) as found:
+            for opened in found:
+                file = InputFile(opened, settings, Record(), zone, is_declared=False)
+                try:
+                    if len(record := self.discover(file)):
+                        return record
+                except JobflowError as error:
+                    raise explained(file, error) from None
+                except Exception as error:
+                    raise explained(file, error) from error
+        return Record()
+
+    def _readers(self, settings: ReaderSettings, zone: tzinfo) -> "list[ValueReader]":
+        from jobflow.reading.values import ValueReader
+
+        readers = []
+        for field in self._output:
+            try:
+                readers.append(ValueReader(field, zone, settings.trim, settings.null_values))
+            except JobflowError as error:
+                raise JobflowError(f'Field "{field.name}": {error.message}', error.hint) from None
+        return readers
+
+    def _urls(self, stream: Stream[ReaderSettings]) -> Iterator[str]:
+        for row in (row for batch in stream.batches() for row in batch.rows()):
+            # Beside a "fileURL", the input only says when to start.
+            if stream.settings.file_url is None:
+                yield row[self._url_field] or ""
+        yield from _written_urls(stream.settings, stream.context.dictionary)
+
+    def process(self, stream: Stream[ReaderSettings]) -> None:
+        from jobflow.reading.delivery import Delivery
+        from jobflow.reading.finding import open_files
+
+        settings, context = stream.settings, stream.context
+        delivery = Delivery(stream, self._output, self._readers(settings, context.zone))
+        left = settings.max_records
+        with open_files(context.files, self._urls(stream), settings) as found:
+            for opened in found:
+                file = InputFile(
+                    opened, settings, self._fields, context.zone, delivery.warn, is_declared=self._is_declared
+                )
+                limit = min(
+                    (each for each in (left, settings.max_records_per_file) if each is not None), default=None
+                )
+                count = self._read_file(file, delivery, limit)
+                if left is not None and not (left := left - count):
+                    break
+        delivery.finish()
+
+    def _read_file(self, file: InputFile[ReaderSettings], delivery: "Delivery", limit: int | None) -> int:
+        from jobflow.reading.gathering import Gatherer
+
+        gatherer, count = Gatherer(file), 0
+        for table in gatherer.tables(self.read, limit):
+            if limit is not None and count + table.height > limit:
+                table = table.head(limit - count)
+            delivery.send(file, table, count)
+            count += table.height
+        for field in () if file.settings.allow_missing_columns else file.record:
+            if field.name in (gatherer.unseen or ()) and field.default is None:
+                delivery.warn(f'{file.name}: No record has "{field.label or field.name}", so it is null.')
+        return count
+
+
+def _listed(urls: str | list[str] | None) -> list[str]:
+    return [urls] if isinstance(urls, str) else urls or []
+
+
+def _entry_name(url: str) -> str | None:
+    return url.split(":")[1] if url.startswith(DICTIONARY_SCHEME) else None
+
+
+def _written_urls(settings: ReaderSettings, dictionary: Row) -> Iterator[str]:
+    for url in _listed(settings.file_url):
+        name = _entry_name(url)
+        if name and not (
+            isinstance(dictionary[name], list) or (dictionary[name] and isinstance(dictionary[name], str))
+        ):
+            raise JobflowError(f'The dictionary entry "{name}" names no file.')
+        yield from _listed(dictionary[name] if name else url)
+
+
+def _origin_fields(settings: ReaderSettings) -> Record:
+    wanted = (
+        (settings.source_field, STRING),
+        (settings.line_field, LONG),
+        (settings.record_number_field, LONG),
+    )
+    return Record(Field(name, kind) for name, kind in wanted if name)

@@ -1,0 +1,35 @@
+from typing import Literal
+
+from pydantic import Field
+
+from jobflow.model.settings import ConnectionName, Settings, Url
+
+
+class ReaderSettings(Settings):
+    file_url: Url | list[Url] = Field(
+        description="The file, a wildcard or a list. `dict:NAME` is the URL in that dictionary entry. "
+        "`.gz` and `.zip` files are unpacked, as are `gzip:(FILE)` and `zip:(FILE)!PATTERN`."
+    )
+    connection: ConnectionName | None = Field(None, description="The connection that a relative URL is on.")
+    url_field: str | None = Field(
+        None, description="The input's field that names a file. By default its only field, or `URL`."
+    )
+    allow_empty: bool = Field(False, description="Succeed when a wildcard matches nothing.")
+    allow_missing_columns: bool = Field(False, description="Leave a field null if the file does not have it.")
+    trim: bool = Field(False, description="Remove white space around text.")
+    null_values: list[str] = Field([], description="Texts that stand for null, such as `NA`.")
+    bad_rows: Literal["fail", "skip"] = Field(
+        "fail", description="What a bad row does while the `error` port is open. `skip` warns."
+    )
+    max_errors: int | None = Field(None, ge=0, description="Fail when more rows than this are bad.")
+    max_records: int | None = Field(None, ge=0, description="Stop after so many records, good or bad.")
+    max_records_per_file: int | None = Field(None, ge=0, description="The same for each file.")
+    source_field: str | None = Field(None, description="A string field to fill with the file's name.")
+    line_field: str | None = Field(None, description="A long field to fill with the record's line or row.")
+    record_number_field: str | None = Field(
+        None, description="A long field to fill with the record's number in its file, from 1."
+    )
+
+
+class TextReaderSettings(ReaderSettings):
+    charset: str = Field("UTF-8", description="The encoding. A byte order mark overrides it.")

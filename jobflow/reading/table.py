@@ -1,0 +1,35 @@
+"""Many records at once, as a file has them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Fault(NamedTuple):
+    """Why a record is bad."""
+
+    reason: str
+    hint: str | None = None
+    field: str | None = None
+    value: str | None = None
+
+
+class Table(NamedTuple):
+    """Columns by field name, of text or of values. A field without a column gets its default.
+
+    `line` and `raw` give the line and the text of the row at an index, and are called only when needed.
+    A row that could not be split into fields holds nulls, and has its index in `faults`.
+    """
+
+    columns: "Mapping[str, Sequence[Any] | pl.Series]"
+    height: int
+    line: Callable[[int], int | None] | None = None
+    raw: Callable[[int], str | None] | None = None
+    faults: Mapping[int, Fault] = {}
+
+    def head(self, height: int) -> "Table":
+        columns = {name: column[:height] for name, column in self.columns.items()}
+        faults = {index: fault for index, fault in self.faults.items() if index < height}
+        return self._replace(columns=columns, height=height, faults=faults)

@@ -1,0 +1,152 @@
+"""One value of a file as a field's type. This decides what is valid, and words every refusal."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from datetime import tzinfo
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from jobflow.ctl.conversion import deep_copy
+from jobflow.ctl.text.display import quoted
+from jobflow.ctl.text.numbers import EXACT, number_format
+from jobflow.ctl.text.zones import zone_or
+from jobflow.ctl.types import NUMERIC_KINDS, Field
+from jobflow.errors import JobflowError
+from jobflow.model.values import coerce, to_text
+from jobflow.reading.dates import DateReader
+from jobflow.reading.table import Fault
+
+SPACE = " \t\r\n\xa0"
+BITS = {"integer": 32, "long": 64}
+BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), False
+)
+_NUMERAL = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)([eE][+-]?[0-9]{1,4})?")
+REMEMBERED_DATES = 1 << 14
+
+
+def shown(value: Any) -> str | None:
+    try:
+        return None if value is None else to_text(value).encode(errors="backslashreplace").decode()
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        return f"a {type(value).__name__}"
+
+
+class ValueReader:
+    def __init__(self, field: Field, zone: tzinfo, trim: bool = False, nulls: Sequence[str] = ()) -> None:
+        self.field, self.kind, self.trim, self.nulls = field, field.type.kind, trim, frozenset(nulls)
+        self.zone = zone_or(field.time_zone, zone)
+        self.keeps_text = self.kind in ("string", "variant")
+        self.dates = DateReader(field, zone) if self.kind == "date" else None
+        has_pattern = self.kind in NUMERIC_KINDS and (field.format or field.locale)
+        self.numbers = number_format(field.format or "", field.locale) if has_pattern else None
+        self._parse = self._parser()
+
+    def _parser(self) -> Callable[[str], Any]:
+        if self.dates:
+            return lru_cache(REMEMBERED_DATES)(self.dates)
+        if self.kind in BITS:
+            return self._whole
+        if self.keeps_text:
+            return str
+        parsers = {"number": self._double, "decimal": self._decimal, "boolean": self._boolean}
+        return parsers.get(self.kind, self._from_value)
+
+    def read(self, value: Any) -> Any:
+        if isinstance(value, str):
+            if self.trim or not self.keeps_text:
+                value = value.strip(SPACE) or None
+            value = None if value is None or value in self.nulls else self._parse(value)
+        elif value is not None:
+            value = self._from_value(value)
+        if value is not None or self.field.nullable:
+            return value
+        if self.field.default is None:
+            raise JobflowError("It is empty, but the field may not be null.")
+        return deep_copy(self.field.default)
+
+    def read_all(self, values: Sequence[Any]) -> tuple[list[Any], dict[int, Fault]]:
+        """The values, with None and a fault at the index of each bad one."""
+        results, faults, read = [], {}, self.read
+        for index, value in enumerate(values):
+            try:
+                results.append(read(value))
+            except JobflowError as error:
+                results.append(None)
+                faults[index] = Fault(error.message, error.hint, self.field.name, shown(value))
+        return results, faults
+
+    def _from_value(self, value: Any) -> Any:
+        if isinstance(value, float) and math.isnan(value):
+            return None
+        if self.kind == "string" and not isinstance(value, dict | list | tuple | bytes):
+            return to_text(coerce(value, self.field.type._replace(kind="variant"), self.zone))
+        if self.kind == "decimal" and type(value) in (int, float, Decimal) and math.isfinite(value):
+            return self._fit(Decimal(str(value)), str(value))
+        result = coerce(value, self.field.type, self.zone)
+        if self.kind == "number" and isinstance(value, int) and result != value:
+            raise JobflowError(f"{value} has more digits than a number holds.", "Use long or decimal.")
+        return result
+
+    def _exact(self, text: str) -> Decimal:
+        if self.numbers:
+            return self.numbers.parse(text)
+        if _NUMERAL.fullmatch(text):
+            return Decimal(text)
+        if re.fullmatch(r"[+-]?[\d. \xa0]*,[\d,.]+", text):
+            raise JobflowError(
+                f"{quoted(text)} is ambiguous: its comma may be a decimal comma or separate thousands.",
+                'Give the field a "locale", such as "de.DE" for a decimal comma or "en.US" for thousands.',
+            )
+        hint = 'Give the field a "format" if it is one, or list it in "nullValues" if it means null.'
+        raise JobflowError(f"{quoted(text)} is not a valid {self.field.type}.", hint)
+
+    def _whole(self, text: str) -> int:
+        if len(text) < 10 and text.isascii() and text.isdigit() and not self.numbers:
+            return int(text)
+        exact, limit = self._exact(text), 1 << BITS[self.kind] - 1
+        if not self.numbers and "e" in text.lower():
+            hint = "A spreadsheet may have cut its digits off. Export the column as text."
+            raise JobflowError(f"{quoted(text)} has an exponent, so it is not a valid {self.kind}.", hint)
+        if not -limit <= exact < limit:
+            hint = "Use long." if self.kind == "integer" else "Use decimal or string."
+            raise JobflowError(f"{quoted(text)} is out of range for the type {self.kind}.", hint)
+        if exact != int(exact):
+            raise JobflowError(f"{quoted(text)} is not a whole number.", "Use decimal or number.")
+        return int(exact)
+
+    def _double(self, text: str) -> float:
+        if text.lower() in ("inf", "-inf", "infinity", "-infinity"):
+            return float(text)
+        exact = self._exact(text)
+        value = float(exact)
+        if math.isinf(value) or (exact and not value):
+            raise JobflowError(f"{quoted(text)} is out of range for the type number.")
+        return value
+
+    def _decimal(self, text: str) -> Decimal:
+        return self._fit(self._exact(text), text)
+
+    def _fit(self, exact: Decimal, text: str) -> Decimal:
+        target = self.field.type
+        if target.precision is None or target.scale is None:
+            return exact
+        if exact and exact.adjusted() >= target.precision - target.scale:
+            raise JobflowError(f"{quoted(text)} is too large for {target}.", "Raise the field's precision.")
+        fitted = EXACT.quantize(exact, Decimal((0, (1,), -target.scale)))
+        if fitted != exact:
+            message = f"{quoted(text)} has more decimal places than {target} holds."
+            raise JobflowError(message, "Raise the field's scale, and round in a mapping.")
+        return fitted or fitted.copy_abs()
+
+    def _boolean(self, text: str) -> bool:
+        pattern, words = self.field.format, BOOLEANS
+        if pattern and re.fullmatch(r"(\W).+\1.+\1", pattern):
+            sides = zip(pattern[1:-1].lower().split(pattern[0])[-2:], (True, False), strict=True)
+            words = {word: value for side, value in sides for word in side.split("|")}
+        if text.lower() not in words:
+            hint = f'Use one of {", ".join(words)}, or give the field a "format" such as "/on/off/".'
+            raise JobflowError(f"{quoted(text)} is not a valid boolean.", hint)
+        return words[text.lower()]
