@@ -24,7 +24,7 @@ from jobflow.model.settings import (
 )
 from jobflow.model.templates import REFERENCE
 from jobflow.model.values import coerce, format_duration, milliseconds, parse_duration, to_json, to_text
-from jobflow.reading.file import InputFile
+from jobflow.reading.file import CHARSET_HINT, InputFile
 from jobflow.reading.headings import filled, text_record
 from jobflow.reading.reader import Reader
 from jobflow.reading.settings import ReaderSettings, TextReaderSettings
@@ -46,6 +46,7 @@ from jobflow.runtime.tokens import Batch, Group, Token
 
 __all__ = [
     "ALL",
+    "CHARSET_HINT",
     "OK",
     "REFERENCE",
     "ROWS_PER_BATCH",

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from jobflow.frames import dtype_of, is_opaque
 from jobflow.reading.table import Fault
 from jobflow.reading.values import BITS, BOOLEANS, REMEMBERED_DATES, SPACE, ValueReader
-from jobflow.runtime.frames import dtype_of, is_opaque
 
 Converted = tuple[pl.Series, dict[int, Fault]]
 

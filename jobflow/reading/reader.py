@@ -70,6 +70,9 @@ class Reader(DataComponent):
         if found is UNKNOWN:
             return
         origins = _origin_fields(settings)
+        for name in origins.fields if check.declared("out") else ():
+            if name not in found:
+                check.error(f'The record has no field "{name}" to fill.', f"Add it as {origins[name].type}.")
         self._fields = Record(field for field in found if field.name not in origins)
         self._output = Record([*found, *(field for field in origins if field.name not in found)], found.name)
         Headings(self._fields)

@@ -1,0 +1,172 @@
+"""Works out from a file's first lines how it is separated, and where its header is."""
+
+import re
+from collections import Counter
+from itertools import islice
+from typing import NamedTuple
+
+from jobflow.api import CHARSET_HINT, InputFile, filled
+from jobflow.ctl.text.display import quoted
+
+from .flat_file_chunks import Chunks
+from .flat_file_rows import Delimited, Fixed, TextRow
+from .flat_file_settings import FlatFileSettings
+
+DELIMITERS = (",", ";", "\t", "|")
+HEAD_BYTES = 1 << 17
+SAMPLED_ROWS = 100
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip file or a workbook",
+    b"\x1f\x8b": "gzip data",
+    b"PAR1\x15": "a Parquet file",
+}
+
+
+class Layout(NamedTuple):
+    """`columns` gives each field's index among the `headings`."""
+
+    splitter: Delimited | Fixed
+    headings: list[str]
+    columns: dict[str, int]
+
+
+class _Choice(NamedTuple):
+    """A way to read the file: with `rows[position]` as the header. The highest `merit` wins."""
+
+    merit: tuple[float, ...]
+    splitter: Delimited
+    rows: list[TextRow]
+    position: int
+
+
+def find_layout(file: InputFile[FlatFileSettings], chunks: Chunks) -> Layout | None:
+    """Take all that precedes the records from `chunks`. None if the file holds nothing."""
+    head = _Head(file, chunks)
+    layout = head.fixed() if file.settings.widths else head.delimited()
+    chunks.give_back(head.text[head.start :].encode())
+    return layout
+
+
+class _Head:
+    def __init__(self, file: InputFile[FlatFileSettings], chunks: Chunks) -> None:
+        self._file, self._settings, self._chunks = file, file.settings, chunks
+        self.text, self.start = self._first_text(), 0
+        self._skip_lines(self._settings.skip_rows)
+        # Whatever was skipped, there is to be a full sample, with something in it.
+        if self.start or not self.text.strip():
+            self.text, self.start = self.text[self.start :] + chunks.decode(chunks.take()), 0
+
+    def _first_text(self) -> str:
+        chunk = self._chunks.take(HEAD_BYTES)
+        for mark, kind in _OTHER_FORMATS.items():
+            if chunk.startswith(mark):
+                hint = "Use the reader for that format, or write the URL as gzip:(FILE) or zip:(FILE)."
+                raise self._file.error(f"This is {kind}, not text.", hint)
+        if b"\0" in chunk[:2] and b"\0" in chunk[2:4]:
+            raise self._file.error("This looks like UTF-16 without a byte order mark.", CHARSET_HINT)
+        return self._chunks.decode(chunk)
+
+    def _skip_lines(self, count: int) -> None:
+        while count and self.text:
+            if found := self._chunks.ends.search(self.text, self.start):
+                self._advance(found.end())
+                count -= 1
+            else:
+                self.text, self.start = self._chunks.decode(self._chunks.take()), 0
+
+    def _advance(self, offset: int) -> None:
+        self._chunks.line += len(self._chunks.ends.findall(self.text, self.start, offset))
+        self.start = offset
+
+    def _rows(self, splitter: Delimited | Fixed, count: int = SAMPLED_ROWS) -> list[TextRow]:
+        rows = splitter.rows(self.text, self.start, is_last=self._chunks.is_last)
+        return list(islice((row for row in rows if not row.is_blank), count))
+
+    def fixed(self) -> Layout:
+        splitter, names = Fixed(self._settings, self._chunks.ends), list(self._settings.widths)
+        if self._settings.has_header and (rows := self._rows(splitter, 1)):
+            self._advance(rows[0].end)
+        return Layout(splitter, names, self._file.match(names) if len(self._file.record) else {})
+
+    def delimited(self) -> Layout | None:
+        splitters = [Delimited(self._settings, each, self._chunks.ends) for each in self._delimiters()]
+        if not self._settings.has_header:
+            return self._by_position(splitters)
+        is_known = bool(len(self._file.record))
+        choice = self._first_row_header(splitters) if is_known else None
+        if choice is None:
+            samples = [(each, self._rows(each)) for each in splitters]
+            if not all(rows for _, rows in samples):
+                self._require_end()
+                return None
+            judge = self._by_names if is_known else _by_shape
+            choice = max((judge(*sample) for sample in samples), key=lambda each: each.merit)
+        return self._with_header(choice)
+
+    def _require_end(self) -> None:
+        if not self._chunks.is_last:
+            raise self._chunks.error("There is no header near the start.", 'Set "skipRows" or "header".')
+
+    def _delimiters(self) -> list[str]:
+        given = self._settings.delimiter
+        if said := re.compile(r'(?i)"?sep=(.)"?[,;\t]*(\r\n?|\n)').match(self.text, self.start):
+            self._advance(said.end())
+            return [given or said[1]]
+        present = [each for each in DELIMITERS if each == "," or each in self.text]
+        return [given] if given else present
+
+    def _by_position(self, splitters: list[Delimited]) -> Layout | None:
+        names = list(self._file.record.fields)
+
+        def merit(splitter: Delimited) -> tuple[int, int]:
+            widths = Counter(len(row.cells) for row in self._rows(splitter))
+            usual = max(widths, key=widths.__getitem__, default=0)
+            return widths[len(names)] if names else widths[usual] * (usual > 1), usual * (len(names) != 1)
+
+        splitter = max(splitters, key=merit) if splitters[1:] else splitters[0]
+        names = names or filled([None] * merit(splitter)[1])
+        return Layout(splitter, names, {name: index for index, name in enumerate(names)}) if names else None
+
+    def _first_row_header(self, splitters: list[Delimited]) -> _Choice | None:
+        """The usual case, which needs no sample."""
+        choices = [self._by_names(each, rows) for each in splitters if (rows := self._rows(each, 1))]
+        best = max(choices, key=lambda each: each.merit, default=None)
+        return best if best and best.merit[0] == len(self._file.record) else None
+
+    def _by_names(self, splitter: Delimited, rows: list[TextRow]) -> _Choice:
+        counts = [len(self._file.headings.candidates(filled(row.cells))) for row in rows]
+        index = counts.index(max(counts))
+        return _Choice((counts[index], -index, len(rows[index].cells)), splitter, rows, index)
+
+    def _with_header(self, choice: _Choice) -> Layout:
+        file, chunks, header = self._file, self._chunks, choice.rows[choice.position]
+        headings = filled(header.cells)
+        self._advance(header.end)
+        is_ended = self.text.endswith(("\r", "\n", self._settings.record_delimiter or "\n"), 0, header.end)
+        file.line = chunks.line - header.lines + (not is_ended)
+        if header.fault:
+            raise file.error(header.fault.reason, header.fault.hint)
+        if any(1 < len(headings) == len(row.cells) == row.filled for row in choice.rows[: choice.position]):
+            hint = f'If they are titles, set "skipRows" to {file.line - 1}.'
+            raise file.error("The header is here, but rows above it look like records.", hint)
+        if len(file.record) and not choice.merit[0]:
+            fields = ", ".join(islice(file.record.fields, 20))
+            hint = (
+                'If the file has no header, set "header" to false. Otherwise check "delimiter" and "aliases".'
+            )
+            raise file.error(
+                f"No row names any of the fields {fields}. The first is {quoted(header.raw)}.", hint
+            )
+        return Layout(choice.splitter, headings, file.match(headings) if len(file.record) else {})
+
+
+def _by_shape(splitter: Delimited, rows: list[TextRow]) -> _Choice:
+    """With no names to look for, the header is the first row that is as wide as most, and mostly filled."""
+    widths = Counter(len(row.cells) for row in rows)
+    usual = max(widths, key=lambda width: (widths[width], width))
+    index = next((at for at, row in enumerate(rows) if len(row.cells) >= usual and row.filled * 2 > usual), 0)
+    if any(re.fullmatch(r"[\d\W]*\d[\d\W]*", cell or "") for cell in rows[index].cells):
+        index = 0
+    width = len(rows[index].cells)
+    fitting = sum(len(row.cells) == width for row in rows[index:])
+    return _Choice((fitting * (width > 1), -index, width), splitter, rows, index)

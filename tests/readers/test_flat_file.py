@@ -1,0 +1,275 @@
+import gzip
+import zipfile
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+
+from tests.projects import shared
+from tests.readers.flat import read
+
+DAY = {"type": "date", "format": "yyyy-MM-dd"}
+ORDER = {"id": "long", "first_name": "string", "day": DAY, "price": "decimal(10,2)"}
+CLEAN = "id,first_name,day,price\n1,Zoé,2024-03-25,1.50\n2,Bo,2024-12-13,20.00\n"
+ORDERS = [
+    (1, "Zoé", datetime(2024, 3, 25, tzinfo=UTC), Decimal("1.50")),
+    (2, "Bo", datetime(2024, 12, 13, tzinfo=UTC), Decimal("20.00")),
+]
+PAIR = {"id": "integer", "text": "string"}
+# With many rows the columnar path runs; with few, the exact one.
+sizes = pytest.mark.parametrize("size", [1, 3000])
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "sep line": "sep=^\r\n" + CLEAN.replace(",", "^"),
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16BE": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,,\n"),
+    "blank semicolons": CLEAN.replace(",", ";").replace("\n", "\n;;;\n"),
+    "titles": 'Orders, March\n"Run by: me",,,\n\n' + CLEAN,
+    "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+}
+RESPELT = {
+    "headings": CLEAN.replace("id,first_name,day", " ID ,First  Name,DAY"),
+    "order and extras": "price,x,day,firstName,id\n1.5,,2024-03-25,Zoé,1\n20,,2024-12-13,Bo,2\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "slashed dates": CLEAN.replace("2024-03-25", "25/03/2024").replace("2024-12-13", "12/13/2024"),
+    "named months": CLEAN.replace("2024-03-25", "25-MAR-2024").replace("2024-12-13", '"December 13, 2024"'),
+    "midnight": CLEAN.replace("2024-03-25", "2024/03/25 00:00:00").replace("2024-12-13", "20241213"),
+    "spaces around numbers": CLEAN.replace("1.50", " 1.500 ").replace("\n2,", "\n2.0 ,"),
+}
+
+
+@pytest.mark.parametrize("name", SAVED | RESPELT)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(project, name):
+    assert read(project, (SAVED | RESPELT)[name], ORDER).values == ORDERS
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_without_a_record_the_header_names_text_fields(project, name):
+    rows = read(project, SAVED[name]).rows
+    assert rows[1:] == [{"id": "2", "first_name": "Bo", "day": "2024-12-13", "price": "20.00"}]
+
+
+def test_labels_aliases_and_defaults(project):
+    fields = {
+        "a": {"label": "Amount (€)"},
+        "b": {"aliases": ["zip", "postcode"]},
+        "c": {"aliases": ["/^total \\d{4}$/"]},
+        "d": {"type": "long", "default": 7},
+    }
+    assert read(project, "Total 2024,Post code,amount (€)\nx,0870,z\n", fields).values == [
+        ("z", "0870", "x", 7)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "id,txt\n1,a\n",
+            'in.csv, line 1: There is no column "text". The columns are "id", "txt". Did you mean "txt"?',
+        ),
+        ("\nid,text,Text\n1,a,b\n", 'line 2: Columns 2 ("text") and 3 ("Text") all match'),
+        ("1,a\n2,b\n", 'set "header" to false'),
+        ("1,a\nid,text\n2,b\n", 'set "skipRows" to 1'),
+        ("id,text\n1,a\n2,é\n".encode("cp1252"), 'in.csv, line 3: This is not UTF-8 text. Set "charset"'),
+        ("id,text\n".encode("utf-16-le"), "UTF-16 without a byte order mark"),
+        (gzip.compress(b"id,text\n"), "This is gzip data"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(project, content, expected):
+    assert expected in read(project, content, PAIR, port=True).error
+
+
+@sizes
+@pytest.mark.parametrize(
+    ("field", "good", "bad", "reason"),
+    [
+        ("decimal(10,2)", "1.25", "1.005", "more decimal places"),
+        ("decimal(10,2)", "1.25", "1e-3", "more decimal places"),
+        ("decimal(4,2)", "1.25", "100.00", "too large"),
+        ("decimal(10,2)", "1.25", "1,50", '"locale"'),
+        ("long", "1", "NA", '"nullValues"'),
+        ("long", "1", "0x10", "not a valid long"),
+        ("long", "1", "1_000", "not a valid long"),
+        ("long", "1", "1.5", "not a whole number"),
+        ("long", "1", "1.23457E+11", "exponent"),
+        ("long", "1", "9223372036854775808", "out of range"),
+        ("integer", "1", "2147483648", "out of range"),
+        ("number", "1.5", "NaN", "not a valid number"),
+        ("number", "1.5", "1e999", "out of range"),
+        ("boolean", "Yes", "maybe", "not a valid boolean"),
+        (DAY, "2020-02-29", "2019-02-29", "day is out of range"),
+        (DAY, "2020-02-29", "03/04/2024", 'the day or the month may come first. Give the field a "format"'),
+        (DAY, "2020-02-29", "05-01-24", "four-digit year"),
+        (DAY, "2020-02-29", "2020-02-29 10:30", "left over"),
+        ({"type": "date", "format": "dd/MM/yyyy"}, "03/04/2024", "03/25/2024", "not a date of the form"),
+        (
+            {"type": "date", "timeZone": "Europe/Prague"},
+            "2024-03-31 01:30:00",
+            "2024-03-31 02:30:00",
+            "not a date",
+        ),
+        ({"type": "long", "nullable": False}, "1", "", "may not be null"),
+    ],
+)
+def test_a_bad_value_fails_with_its_place(project, size, field, good, bad, reason):
+    content = "k;v\n" + f"k;{good}\n" * size + f"k;{bad}\nk;{good}\n"
+    error = read(project, content, {"k": "string", "v": field}).error
+    assert f'in.csv, line {size + 2}, record {size + 1}, field "v": ' in error
+    assert bad in error
+    assert reason in error
+
+
+@sizes
+def test_bad_rows_go_to_the_port_with_physical_lines(project, size):
+    rows = ['1,"a\nb"', "", "2", "3,c,d", 'x,"e\nf"', '4,"open', '5,5" disk', '6,"g"h', '7,""', '8,"last']
+    outcome = read(project, "Title\n\nid,text\n" + "0,z\n" * size + "\n".join(rows), PAIR, port=True)
+    assert outcome.values[size:] == [(1, "a\nb"), (5, '5" disk'), (7, "")]
+    assert [(each["line"] - size, each["recordNumber"] - size, each["raw"]) for each in outcome.bad] == [
+        (7, 2, "2"),
+        (8, 3, "3,c,d"),
+        (9, 4, 'x,"e\nf"'),
+        (11, 5, '4,"open'),
+        (13, 7, '6,"g"h'),
+        (15, 9, '8,"last'),
+    ]
+    assert [outcome.bad[2][key] for key in ("file", "field", "value")] == ["in.csv", "id", "x"]
+
+
+def test_limits_and_skipping(project):
+    content = "id,text\n1,a\nx,b\ny,c\n4,d\n"
+    assert len(read(project, content, PAIR, port=True, maxErrors=2).bad) == 2
+    assert '"maxErrors" allows. in.csv, line 4' in read(project, content, PAIR, port=True, maxErrors=1).error
+    skipped = read(project, content, PAIR, badRows="skip")
+    assert skipped.values == [(1, "a"), (4, "d")]
+    assert "in.csv, line 3, record 2" in skipped.warnings[0]
+    assert read(project, content, PAIR, maxRecords=1).values == [(1, "a")]
+
+
+def test_a_bad_row_leaves_the_old_output(project):
+    project.write("in.csv", "id,text\n" + "1,a\n" * 5000 + "x,b\n")
+    project.write("out.csv", "old")
+    components = {
+        "read": {"type": "FlatFileReader", "fileURL": "in.csv"},
+        "write": {"type": "FlatFileWriter", "fileURL": "out.csv"},
+    }
+    project.graph(components, "read > write Pair", records={"Pair": PAIR})
+    assert "line 5002" in project.fail()
+    assert project.read("out.csv") == "old"
+
+
+@sizes
+@pytest.mark.parametrize(
+    ("line", "settings", "expected"),
+    [
+        ("1,é", {"charset": "windows-1252"}, (1, "é")),
+        ("1,é", {"charset": "UTF-16LE"}, (1, "é")),
+        ("1||a|b", {"delimiter": "||"}, (1, "a|b")),
+        ('1,"a', {"quotedStrings": False}, (1, '"a')),
+        ("1,'a,''b'", {"quoteCharacter": "'"}, (1, "a,'b")),
+        ('1 , " a," ', {"trim": True}, (1, "a,")),
+        ("-1,NA", {"nullValues": ["NA", "-1"]}, (None, None)),
+        ("1,a,b", {"ignoreFieldCount": True}, (1, "a")),
+        (",", {"skipBlankRows": False}, (None, None)),
+        (" 1   a", {"delimiter": " ", "mergeDelimiters": True}, (1, "a")),
+        (" 1--é  ", {"widths": {"id": 2, "filler": 2, "text": 3}}, (1, "é")),
+        (" 1é  ", {"widths": {"id": 2, "text": 3}, "recordDelimiter": ""}, (1, "é")),
+        ("1,a\nb", {"recordDelimiter": "~~"}, (1, "a\nb")),
+    ],
+)
+def test_options(project, size, line, settings, expected):
+    content = ((line + settings.get("recordDelimiter", "\n")) * size).encode(settings.get("charset", "utf-8"))
+    assert read(project, content, PAIR, header=False, **settings).values == [expected] * size
+
+
+@sizes
+def test_a_fixed_row_of_another_length_is_bad(project, size):
+    outcome = read(
+        project, " 1abc\n" * size + " 2ab\n 3abcd\n 4abc  \n", PAIR, widths={"id": 2, "text": 3}, port=True
+    )
+    assert [each["line"] - size for each in outcome.bad] == [1, 2]
+    assert outcome.values[-1] == (4, "abc")
+
+
+@sizes
+def test_locales_and_zones(project, size):
+    fields = {
+        "n": {"type": "decimal(18,6)", "locale": "de.DE"},
+        "t": {"type": "date", "format": "dd.MM.yyyy HH:mm", "timeZone": "Asia/Kolkata"},
+    }
+    values = read(project, "n;t\n" + "5.000.000.000,000001;01.06.2024 05:30\n" * size, fields).values
+    assert values == [(Decimal("5000000000.000001"), datetime(2024, 6, 1, tzinfo=UTC))] * size
+
+
+def test_wildcards_lists_and_archives(project):
+    project.write("in/a.csv", 'id,text\n1,"a\nb"\n')
+    project.write("in/b.csv.gz", gzip.compress(b'text;id\n\n"c\nd";2\n'))
+    project.write("in/empty.csv", "")
+    project.write("packed", gzip.compress(b"id,text\n3,e\n"))
+    with zipfile.ZipFile(project / "all.zip", "w") as archive:
+        for name in ("x/z.csv", "readme.txt", "__MACOSX/._z.csv"):
+            archive.writestr(name, "id,text\n4,f\n")
+    urls = ["in/*", "gzip:(packed)", "zip:(all.zip)!*.csv"]
+    assert read(
+        project,
+        None,
+        PAIR | {"f": "string", "l": "long", "n": "long"},
+        fileURL=urls,
+        sourceField="f",
+        lineField="l",
+        recordNumberField="n",
+    ).values == [
+        (1, "a\nb", "in/a.csv", 2, 1),
+        (2, "c\nd", "in/b.csv.gz", 3, 1),
+        (3, "e", "packed", 2, 1),
+        (4, "f", "all.zip!x/z.csv", 2, 1),
+    ]
+
+
+def test_no_match_fails_unless_allowed(project):
+    assert "No file matches" in read(project, None, PAIR, fileURL="*.tsv").error
+    assert read(project, None, PAIR, fileURL="*.tsv", allowEmpty=True).values == []
+    assert "in.csv" in read(project, None, PAIR, allowEmpty=True).error
+
+
+@pytest.mark.parametrize("kept", [0, 5, 30, -4])
+def test_a_truncated_gzip_fails_even_with_an_error_port(project, kept):
+    project.write("in.gz", gzip.compress(b"id,text\n" + b"1,a\n" * 9000)[:kept])
+    assert "Fetch it again" in read(project, None, PAIR, fileURL="in.gz", port=True).error
+
+
+SCORE = {"id": "integer", "name": "string", "score": "integer"}
+SCORES = [(1, "Smith", 50), (2, "Jones", 30), (3, "White", 89), (4, "Brown", 73)]
+
+
+def etlp(project, name, fields=SCORE, **settings):
+    path = next(shared("samples/etlp").rglob(name))
+    return read(project, None, fields, **{"fileURL": str(path), "header": False} | settings)
+
+
+def test_etlp_samples(project):
+    assert etlp(project, "scores.csv").values == SCORES
+    assert etlp(project, "scores_header.csv", skipRows=1).values == SCORES
+    assert etlp(project, "scores_header_2rows.csv", skipRows=2).values == SCORES
+    assert (
+        'line 2, record 2: The row "2,Jones" has 2 fields, not 3 (id, name, score)'
+        in etlp(project, "scores_bad.csv").error
+    )
+    assert etlp(project, "scores_missing.csv", ignoreFieldCount=True).values == [
+        SCORES[0],
+        (2, "Jones", None),
+        *SCORES[2:],
+    ]
+    names = [row["name"] for row in etlp(project, "scores_whitespace.csv").rows]
+    assert names == ["  Smith  ", "Jones ", "White    ", "Brown "]
+    assert etlp(project, "scores_whitespace.csv", trim=True).values == SCORES
+    assert len(etlp(project, "customer1.csv.gz", None, header=True).values) == 100
