@@ -53,6 +53,7 @@ class Program:
         self.assigned = checker.assigned
         self.effects = frozenset(checker.effects)
         self.parameters = frozenset(checker.parameters)
+        self.lookups = frozenset(checker.lookups)
         self.blank_inputs = {number: slot.record.defaults for number, slot in self.scope.inputs.items()}
         self._obstacles: dict[str, Obstacle | None] = {}
 

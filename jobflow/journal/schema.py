@@ -104,6 +104,12 @@ MIGRATIONS = [
         entries TEXT NOT NULL,      -- row
         PRIMARY KEY (job, profile)
     ) WITHOUT ROWID;
+    CREATE TABLE sequences (
+        name TEXT NOT NULL,
+        profile TEXT NOT NULL,
+        upcoming TEXT NOT NULL,     -- as text, since a block may end past the range of an integer
+        PRIMARY KEY (name, profile)
+    ) WITHOUT ROWID;
     CREATE TABLE kill_requests (run_id INTEGER PRIMARY KEY);
     CREATE TABLE pruned (run_id INTEGER PRIMARY KEY);  -- removed runs whose records have yet to go
     """,

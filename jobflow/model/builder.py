@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from jobflow.ctl.types import STRING, UNKNOWN, Record
 from jobflow.errors import JobflowError, did_you_mean
-from jobflow.model import inference, templates, wiring
+from jobflow.model import inference, tables, templates, wiring
 from jobflow.model.check import Check
 from jobflow.model.declaration import Declaration, Ports
 from jobflow.model.diagnostics import Diagnostic, Place, TooManyErrors
@@ -59,8 +59,13 @@ class JobBuilder:
         job = self.job
         self._check_declarations()
         job.references.clear()
+        for name in job.spec.lookups:
+            self._check_lookup(name)
         for id, raw in job.spec.components.items():
-            job.nodes[id] = self._node(id, raw)
+            pointer = (*self._base, "components", id)
+            if not re.fullmatch(r"[^:/>\x00-\x1f]+", id):
+                job.report(pointer, "bad-value", 'An id cannot be empty, or hold ":", "/" or ">".', key=True)
+            job.nodes[id] = self._node(id, raw, pointer)
         edges: dict[Pointer, EdgeSpec] = {
             (*self._base, "edges", n): edge for n, edge in outline.edges.items()
         }
@@ -149,10 +154,24 @@ class JobBuilder:
             except JobflowError as error:
                 self.job.report(pointer, "missing-job", error.message, error.hint)
 
-    def _node(self, id: str, raw: dict[str, Any]) -> Node:
-        pointer = (*self._base, "components", id)
-        if not re.fullmatch(r"[^:/>\x00-\x1f]+", id):
-            self.job.report(pointer, "bad-value", 'An id cannot be empty, or hold ":", "/" or ">".', key=True)
+    def _check_lookup(self, name: str) -> None:
+        spec, pointer = self.job.spec.lookups[name], (*self._base, "lookups", name)
+
+        def read_source(record: Record) -> Node | None:
+            if spec.source is None:
+                return None
+            node = self._node(tables.source_id(name), spec.source, (*pointer, "source"))
+            node.outgoing["out"] = []
+            self._wanted[node.id, "out"] = record
+            self._check_node(node, is_cut_off=False)
+            if node.outputs["out"] is not UNKNOWN and node.outputs["out"] != record:
+                message = f"A {node.type} cannot fill a table of {spec.record}."
+                self.job.report(node.pointer, "type-mismatch", message, "Use a reader.", key=True)
+            return node
+
+        self.job.lookups[name] = tables.check_lookup(self.job, pointer, spec, self.project.zone, read_source)
+
+    def _node(self, id: str, raw: dict[str, Any], pointer: Pointer) -> Node:
         common = settings_of(NodeSpec)
         spec, mistakes = validate(NodeSpec, {key: raw[key] for key in common if key in raw})
         declaration: type[Declaration] = _UnknownType
@@ -162,7 +181,7 @@ class JobBuilder:
             except JobflowError as error:
                 if spec.enabled:
                     mistakes.append(Mistake(("type",), "unknown-type", error.message, error.hint))
-        node = Node(id, spec, declaration(), pointer)
+        self.job.every_node[id] = node = Node(id, spec, declaration(), pointer)
         self._report(node, mistakes)
         if node.enabled:
             node.written = {key: value for key, value in raw.items() if key not in common}

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic
 
 from jobflow import ctl
-from jobflow.ctl.types import BOOLEAN, Record, Type
-from jobflow.errors import JobflowError
+from jobflow.ctl.types import BOOLEAN, UNKNOWN, Record, Type
+from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.diagnostics import Diagnostic, Place, Severity
 from jobflow.model.document import read_text
 from jobflow.model.job import Code, Job, Node, Source
 from jobflow.model.settings import SettingsT
+from jobflow.model.tables import Lookup
 
 if TYPE_CHECKING:
     from jobflow.model.builder import JobBuilder
@@ -129,6 +130,8 @@ class Check(Generic[SettingsT]):
             interface.parameter_types,
             interface.records,
             lambda name: read_text(self.project.resolve(self._builder.fill(name)), name),
+            {name: (each.record, each.arguments) for name, each in self.job.lookups.items()},
+            {name: Type(each.type) for name, each in self.job.spec.sequences.items()},
         )
 
     def _keep(self, setting: str, source: Source, program: ctl.Program) -> Code:
@@ -136,9 +139,19 @@ class Check(Generic[SettingsT]):
             place = source.place(problem.start, problem.end)
             self.report(place, problem.code, problem.message, problem.hint, setting)
         self.job.references |= program.parameters
+        self.node.lookups |= program.lookups
         code = Code(setting, program, source)
         self.node.codes.append(code)
         return code
+
+    def lookup(self, setting: str, name: str) -> Lookup | None:
+        """The lookup table that a setting names. It is filled before this component's phase starts."""
+        if name not in self.job.lookups:
+            hint = did_you_mean(name or "", self.job.lookups) or 'Declare it under "lookups".'
+            self.error(f'There is no lookup table "{name}".', hint, setting=setting, code="unknown-lookup")
+            return None
+        self.node.lookups.add(name)
+        return None if self.job.lookups[name].record is UNKNOWN else self.job.lookups[name]
 
     def child(self, setting: str, url: str) -> Job | None:
         """Check the job that a setting names along with this one. None if it cannot be known or read."""

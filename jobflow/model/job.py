@@ -14,6 +14,7 @@ from jobflow.model.document import Document, Pointer
 from jobflow.model.interface import Interface
 from jobflow.model.jobfile import JobFile, NodeSpec
 from jobflow.model.settings import CODE_ROLES, Mistake, Settings, settings_of, validate
+from jobflow.model.tables import Lookup
 
 
 class Source(NamedTuple):
@@ -60,6 +61,8 @@ class Node:
         self.written: dict[str, Any] = {}
         self.sources: dict[str, Source] = {}
         self.codes: list[Code] = []
+        # The lookup tables that it uses.
+        self.lookups: set[str] = set()
         # The parameters that settings other than code refer to.
         self.parameters: tuple[str, ...] = ()
         self.incoming: dict[str, list[Edge]] = {}
@@ -117,6 +120,9 @@ class Job:
         self.interface = interface
         self.nodes: dict[str, Node] = {}
         self.edges: list[Edge] = []
+        self.lookups: dict[str, Lookup] = {}
+        # The components, and the readers that fill lookup tables.
+        self.every_node: dict[str, Node] = {}
         # In ascending order; within a phase, sources come before their targets.
         self.phases: dict[int, list[Node]] = {}
         # The jobs that it names statically.

@@ -67,6 +67,31 @@ class NextSpec(Settings):
     parameters: dict[str, Any] = Field({}, description="Its parameters.")
 
 
+class RangeSpec(Settings):
+    start: str = Field(description="The field that holds the lower bound. Null is no bound.")
+    end: str = Field(description="The field that holds the upper bound. Null is no bound.")
+    include_start: bool = True
+    include_end: bool = False
+
+
+class LookupSpec(Settings):
+    record: str = Field(description="The record of its rows.")
+    key: list[str] = Field([], description="The fields that must equal the arguments of `get`.")
+    ranges: list[RangeSpec] = Field([], description="Ranges that must hold the arguments after those.")
+    duplicates: Literal["all", "first", "last"] = Field("all", description="Which rows of one key to keep.")
+    data: list[dict[str, Any]] = Field([], description="Rows written in place.")
+    source: dict[str, Any] | None = Field(
+        None, description="A reader, written like a component, that fills it."
+    )
+
+
+class SequenceSpec(Settings):
+    type: Literal["integer", "long", "string"] = "long"
+    start: int = Field(1, description="The first value.")
+    step: int = Field(1, description="What each value adds to the one before.")
+    persistent: bool = Field(False, description="Carry on across runs, shared by all jobs that use the name.")
+
+
 Parameter = Annotated[ParameterSpec, _short_for("default", ParameterSpec, str | float | bool)]
 Connection = str | dict[str, Any]
 
@@ -84,6 +109,8 @@ class JobFile(Settings):
     dictionary: dict[str, Annotated[EntrySpec, _short_for("type", EntrySpec)]] = {}
     records: dict[str, dict[str, Annotated[FieldSpec, _short_for("type", FieldSpec)]]] = {}
     connections: dict[str, Connection] = Field({}, description="A URL, or an object with `url` and options.")
+    lookups: dict[str, LookupSpec] = {}
+    sequences: dict[str, SequenceSpec] = {}
     components: dict[str, dict[str, Any]] = {}
     edges: list[EdgeSpec] = []
     next: list[Annotated[NextSpec, _short_for("job", NextSpec)]] = Field(

@@ -48,7 +48,7 @@ def protect(session: Session, job: Job, given: Row) -> None:
     for name, connection in job.interface.connections.items():
         for option, template in connection.items():
             learn(f"{option} of {name}", template, is_secret=option in SECRET_OPTIONS)
-    for node in job.nodes.values():
+    for node in job.every_node.values():
         fields = settings_of(node.component.Settings)
         for name, template in node.written.items():
             if fields[name].role in ("password", "url"):

@@ -12,8 +12,10 @@ from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
 from jobflow.runtime.failures import ComponentFailed, Frame
 from jobflow.runtime.fingerprints import hash_of
+from jobflow.runtime.lookups import Filling, Table
 from jobflow.runtime.ports import Input, Route
 from jobflow.runtime.recordings import Recording, recorded_batches
+from jobflow.runtime.sequences import Sequence
 from jobflow.runtime.step import Step
 from jobflow.runtime.tokens import Lineage, Token, digest
 from jobflow.runtime.turns import Turns
@@ -51,6 +53,8 @@ class Flow:
         self.failures_in_phase: set[int] = set()
         # Failed steps that the dictionary may tell of, so that a later token can act on them.
         self.failures_in_dictionary: set[int] = set()
+        self.tables = {name: Table(lookup) for name, lookup in run.job.lookups.items()}
+        self.sequences = {name: Sequence(run, name, spec) for name, spec in run.job.spec.sequences.items()}
         self._phases: dict[str, Row] = {}
         self._phase_steps: dict[int, int] = {}
 
@@ -88,12 +92,27 @@ class Flow:
         finally:
             for port in self.inputs.values():
                 port.abandon()
+            for sequence in self.sequences.values():
+                sequence.release()
 
     async def _run_phase(self, number: int, nodes: list[Node]) -> None:
         if self._is_graph:
             await self._run_graph_phase(number, nodes)
         else:
+            await self._load_tables(nodes)
             await self.turns.run_all([self._run_node(self._context(node)) for node in nodes])
+
+    def _tables_of(self, nodes: list[Node]) -> list[Table]:
+        return [table for name, table in self.tables.items() if any(name in node.lookups for node in nodes)]
+
+    async def _load_tables(self, nodes: list[Node]) -> None:
+        """A table is read when a phase first needs it, so an earlier phase can make its file."""
+        for table in self._tables_of(nodes):
+            if (source := table.lookup.source) and not table.is_loaded:
+                context = self._context(source)
+                context.outputs["out"] = Filling(table)
+                await self.turns.run_all([self._run_node(context)])
+                table.is_loaded = True
 
     def _context(self, node: Node) -> Context[Any]:
         try:
@@ -142,6 +161,9 @@ class Flow:
         edges = [edge for node in nodes for group in node.outgoing.values() for edge in group]
         shape = sorted((edge.name, list(edge.record), list(edge.target.inputs[edge.input])) for edge in edges)
         definitions = {context.component: context.definition for context in contexts}
+        for lookup in (table.lookup for table in self._tables_of(nodes)):
+            read = self._context(lookup.source).definition if lookup.source else b""
+            definitions[repr(lookup.spec.model_dump(exclude={"source"}))] = read
         step.fingerprint = hash_of(run, [definitions, digest(repr(shape).encode()), run.dictionary])
         step.is_repeatable = all(
             cast(Component, each.node.component).is_repeatable(each.settings)
@@ -153,11 +175,14 @@ class Flow:
             for edge in edges:
                 if edge.target.phase > number:
                     self.routes[edge].sink = Recording(run, step.number or 0, edge.name)
+            await self._load_tables(nodes)
             await self.turns.run_all([*self._feeders(nodes), *map(self._run_node, contexts)])
             step.is_destructive = run.is_destructive
             results = [
                 {"dictionary": run.dictionary, "counts": {e.name: self.routes[e].count for e in edges}}
             ]
+            if number != max(run.job.phases):
+                results[0] |= self._tables_and_sequences()
             await step.commit(results)
             return results
 
@@ -167,12 +192,24 @@ class Flow:
             if step.number is None:
                 self._restore(outcome.results[0], nodes, edges)
 
+    def _tables_and_sequences(self) -> Row:
+        """What later phases need of them, should a resume reuse this one."""
+        tables = {name: table.rows() for name, table in self.tables.items() if table.is_changed}
+        for table in self.tables.values():
+            table.is_changed = False
+        positions = {name: [each.upcoming, each.last] for name, each in self.sequences.items()}
+        return {"tables": tables, "sequences": positions} if tables or positions else {}
+
     def _restore(self, result: Row, nodes: list[Node], edges: list[Edge]) -> None:
         """Take from a reused phase what running it would have left."""
         dictionary = self.owner.dictionary
         dictionary |= {
             name: value for name, value in result.get("dictionary", {}).items() if name in dictionary
         }
+        for name in self.tables.keys() & result.get("tables", {}):
+            self.tables[name].restore(result["tables"][name])
+        for name in self.sequences.keys() & result.get("sequences", {}):
+            self.sequences[name].upcoming, self.sequences[name].last = result["sequences"][name]
         for edge in edges:
             self.routes[edge].count = result.get("counts", {}).get(edge.name, 0)
         for node in nodes:

@@ -2,16 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from jobflow import ctl
-from jobflow.ctl.environment import CtlError, Environment
+from jobflow.ctl.environment import CtlError, Environment, NumberSequence
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.model.job import Code
+from jobflow.runtime.sequences import Replayable
 from jobflow.runtime.tokens import Token
 
 if TYPE_CHECKING:
@@ -26,7 +27,11 @@ PULSE_SECONDS = 0.1
 
 class _RunEnvironment(Environment):
     def __init__(self, context: "Context[Any]", setting: str) -> None:
-        super().__init__(context.parameters, context.dictionary, context.zone)
+        flow = context.flow
+        sequences: Mapping[str, NumberSequence] = flow.sequences
+        if sequences and not context.is_graph:
+            sequences = {name: Replayable(each, self.recall) for name, each in flow.sequences.items()}
+        super().__init__(context.parameters, context.dictionary, context.zone, flow.tables, sequences)
         self._context = context
         self._name = f"{context.component}/{setting}"
         self._token = b""

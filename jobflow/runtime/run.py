@@ -83,7 +83,7 @@ class Run:
         self._key = session.project.key_of(job.name)
         self._persistent = [name for name, entry in job.interface.entries.items() if entry.persistent]
         self.id = self.root_id = self.counter = 0
-        self.states = {id: NodeState() for id in job.nodes}
+        self.states = {id: NodeState() for id in job.every_node}
         self.warnings: list[str] = []
         self.is_destructive = False
         # When the calling step times out, by the monotonic clock.

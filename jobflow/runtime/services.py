@@ -48,7 +48,7 @@ class Services:
     @property
     def written(self) -> Row:
         """The component's settings as the job file has them, before parameters and secrets are put in."""
-        return self.run.job.nodes[self.component].written
+        return self.run.job.every_node[self.component].written
 
     def connection(self, name: str) -> dict[str, Any]:
         """A named connection: its "url" and options."""

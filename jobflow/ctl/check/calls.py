@@ -172,6 +172,7 @@ class CallChecker(AssignmentChecker):
             hint = suggest(name.value, self.scope.lookups, "lookup tables")
             return self.report(name, "unknown-lookup", f'There is no lookup table "{name.value}".', hint)
         self.effects.add("lookup")
+        self.lookups.add(name.value)
         record, key = self.scope.lookups[name.value]
         row = record_type(record)
         table = (self.context("environment", syntax), self.context("cursors", syntax), name.value)
