@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -65,9 +65,10 @@ def run_request(
 
 def off_the_loop(function: Callable[[], T]) -> T:
     """A caller may already be inside an event loop, as in a notebook, where no second can start."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
+    loop = None
+    with suppress(RuntimeError):
+        loop = asyncio.get_running_loop()
+    if loop is None:
         return function()
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(function).result()
