@@ -4,9 +4,10 @@ import fcntl
 import os
 import sqlite3
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,8 +17,11 @@ from jobflow.journal.schema import MIGRATIONS
 
 FILE_NAME = "journal.sqlite"
 BUSY_SECONDS = 60
+FIRST_PAUSE_SECONDS = 0.00005
+LONGEST_PAUSE_SECONDS = 0.004
 MAX_WAITING_WRITES = 2000
 
+_AT_ONCE = fcntl.LOCK_EX | fcntl.LOCK_NB
 _sync_data = getattr(os, "fdatasync", os.fsync)
 
 Statement = tuple[str, Sequence[Any]]
@@ -27,11 +31,15 @@ class JournalError(JobflowError):
     """The journal cannot be read or written. No error port catches this: the run cannot be recorded."""
 
 
+class JournalBusy(JournalError):
+    """Another process does not let go of the journal."""
+
+
 class Journal:
     """Writes wait in order until the next commit. Safe to use from several threads.
 
-    Writers also take a file lock: it queues them without polling, and SQLite before 3.51.3 can
-    corrupt a database when one connection writes while another checkpoints.
+    Writers also take a file lock, as SQLite before 3.51.3 can corrupt a database when one connection
+    writes while another checkpoints. Readers take none, so a frozen writer cannot hold them up.
     """
 
     def __init__(self, home: Path) -> None:
@@ -41,6 +49,9 @@ class Journal:
         self._unhurried: deque[Statement] = deque()
         self._guard = threading.RLock()
         self._log: int | None = None
+        # How long a write waits for another process's.
+        self.patience: float = BUSY_SECONDS
+        self._refusal: JournalBusy | None = None
         try:
             with ExitStack() as on_failure:
                 self._open(on_failure)
@@ -64,12 +75,16 @@ class Journal:
         # This also rolls back a migration that failed, which would keep everybody else out.
         on_failure.callback(self.connection.close)
         self.connection.row_factory = sqlite3.Row
-        with self._alone():
-            self.connection.execute("PRAGMA synchronous = NORMAL")
-            self._migrate()
+        self.connection.execute("PRAGMA synchronous = NORMAL")
+        if self._version() != len(MIGRATIONS):
+            with self._alone():
+                self._migrate()
+
+    def _version(self) -> int:
+        return int(self.connection.execute("PRAGMA user_version").fetchone()[0])
 
     def _migrate(self) -> None:
-        version = self.connection.execute("PRAGMA user_version").fetchone()[0]
+        version = self._version()
         if version > len(MIGRATIONS):
             raise JournalError(
                 f"The journal {self.path} has version {version}; this jobflow reads up to {len(MIGRATIONS)}.",
@@ -92,10 +107,34 @@ class Journal:
             else "Check the free space and permissions there, or set JOBFLOW_HOME to another folder.",
         )
 
+    def _lock(self) -> None:
+        try:
+            fcntl.flock(self._gate, _AT_ONCE)
+        except BlockingIOError:
+            self._wait_for_lock()
+        self._refusal = None
+
+    def _wait_for_lock(self) -> None:
+        # The writes that record the failure must not each wait all over again.
+        if self._refusal:
+            raise self._refusal from None
+        deadline, pause = time.monotonic() + self.patience, FIRST_PAUSE_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(pause)
+            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+            with suppress(BlockingIOError):
+                return fcntl.flock(self._gate, _AT_ONCE)
+        self._refusal = JournalBusy(
+            f"Another process has kept the journal {self.path} locked for {self.patience:g} seconds.",
+            "It may be frozen. Find it with `jobflow runs --status RUNNING`, "
+            "and end it with `jobflow kill RUN --force`.",
+        )
+        raise self._refusal from None
+
     @contextmanager
     def _alone(self) -> Iterator[None]:
         with self._guard:
-            fcntl.flock(self._gate, fcntl.LOCK_EX)
+            self._lock()
             try:
                 yield
             finally:
@@ -107,6 +146,9 @@ class Journal:
         queue.append((sql, values))
         if len(queue) > MAX_WAITING_WRITES:
             self.flush()
+
+    def forget_waiting(self) -> None:
+        self._waiting.clear()
 
     def flush(self, *, sync: bool = False) -> None:
         with self._guard:
@@ -122,7 +164,7 @@ class Journal:
         elif self._waiting:
             # The path of every step: one statement is its own transaction.
             with self._guard:
-                fcntl.flock(self._gate, fcntl.LOCK_EX)
+                self._lock()
                 try:
                     if self._waiting:
                         self.connection.execute(*self._waiting[0])
@@ -186,8 +228,8 @@ class Journal:
         try:
             self.flush()
         finally:
-            # Closing the last connection checkpoints.
-            with self._alone():
+            # Only the last connection checkpoints as it closes, and SQLite keeps others out meanwhile.
+            with self._guard:
                 self.connection.close()
             os.close(self._gate)
             if self._log is not None:

@@ -13,7 +13,7 @@ from jobflow.journal import status
 from jobflow.journal.codec import decode_masked
 from jobflow.journal.history import History, Json, RunFilter
 from jobflow.journal.pruning import Policy, prune
-from jobflow.journal.store import Journal
+from jobflow.journal.store import Journal, JournalBusy
 from jobflow.model.project import Project
 from jobflow.runtime.daemons import request_kill
 from jobflow.runtime.results import RunResult
@@ -22,6 +22,7 @@ from jobflow.runtime.results import RunResult
 MAX_PRUNED_AFTER_A_RUN = 1000
 POLL_SECONDS = 0.02
 SIGKILL_SECONDS = 10
+SHORTEST_PATIENCE_SECONDS = 1
 
 
 def _summarize(row: sqlite3.Row, is_alive: bool) -> Json:
@@ -68,8 +69,16 @@ def kill_run(history: History, run_id: int, seconds: float, *, force: bool = Fal
         return bool(history.run(run_id)["status"] != status.RUNNING)
 
     if run["status"] == status.RUNNING:
-        request_kill(journal, run_id)
-        if not _comes_true(has_ended, seconds) and force:
+        deadline = time.monotonic() + seconds
+        journal.patience = max(seconds, SHORTEST_PATIENCE_SECONDS)
+        try:
+            request_kill(journal, run_id)
+        except JournalBusy:
+            if not force:
+                raise
+            # The run itself may be what is frozen in the middle of a commit.
+            journal.forget_waiting()
+        if not _comes_true(has_ended, deadline - time.monotonic()) and force:
             _kill_process(journal, history.run(run["rootRunId"]))
             _comes_true(has_ended, SIGKILL_SECONDS)
     return history.run(run_id)
