@@ -21,7 +21,7 @@ from jobflow.api import (
     Step,
 )
 
-from . import python_call, python_source
+from . import printing, python_call, python_source
 from .capture import Capture
 
 
@@ -132,8 +132,9 @@ class ExecutePython(Action):
 
 def _call_here(step: Step[ExecutePython.Settings], arguments: Row) -> Any:
     project, target = step.project, step.settings.function
-    function = step.run.once(target, lambda: python_call.load(project, target))
-    return python_call.call(project, function, arguments)
+    with printing.masked_by(step.mask):
+        function = step.run.once(target, lambda: python_call.load(project, target))
+        return python_call.call(project, function, arguments)
 
 
 async def _call_in_subprocess(step: Step[ExecutePython.Settings], arguments: Row) -> Any:

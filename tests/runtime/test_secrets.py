@@ -132,3 +132,16 @@ def test_the_journal_encoding_is_lossless():
         encoded = codec.encode(row)
         assert "hunter2" not in encoded
         assert repr(codec.decode(encoded)) == repr(row)
+
+
+def test_what_a_python_function_prints_or_logs_is_masked(project):
+    project.write(
+        "loud.py", "import logging\ndef tell(key):\n    print('said', key)\n    logging.error(key)\n"
+    )
+    project.job(
+        {"tell": {"type": "ExecutePython", "function": "loud:tell", "arguments": {"key": "${secret:K}"}}}
+    )
+    done = project.cli("run", "job.json", env={"JOBFLOW_SECRET_K": PASSWORD})
+    assert done.stdout == "said ***\n"
+    assert "ERROR:root:***" in done.stderr
+    assert_hidden(project, done.stdout, done.stderr)
