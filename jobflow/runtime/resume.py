@@ -183,6 +183,8 @@ class _Resume:
         run = Run(session, self._run_request, stored=self._stored)
         run.open()
         session.recall.settle(run.id, skip_in_doubt=resumption.skips_in_doubt, forced=resumption.forced)
+        if any(session.staging_folder.glob("*")):
+            session.leftovers.clear_local(session.files)
         run.lock, self._lock = self._lock, None
         return run, resumption
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
+from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
@@ -23,6 +24,7 @@ from jobflow.runtime.tokens import digest
 if TYPE_CHECKING:
     from jobflow.model.declaration import Declaration
     from jobflow.runtime.context import Context
+    from jobflow.runtime.leftovers import Leftovers
     from jobflow.runtime.processes import Processes
     from jobflow.runtime.replay import Resumption
     from jobflow.runtime.run import Run
@@ -77,7 +79,20 @@ class Session:
     def files(self) -> "Files":
         from jobflow.storage import Files
 
-        return self.resource(Files, lambda: Files(self.project.root, dict))
+        return self.resource(
+            Files,
+            lambda: Files(self.project.root, dict, lambda target: self.leftovers.temporary_beside(target)),
+        )
+
+    @cached_property
+    def leftovers(self) -> "Leftovers":
+        from jobflow.runtime.leftovers import Leftovers
+
+        return self.resource(Leftovers, lambda: Leftovers(self.staging_folder, self.recall))
+
+    @property
+    def staging_folder(self) -> Path:
+        return self.project.home / "staging"
 
     @cached_property
     def processes(self) -> "Processes":

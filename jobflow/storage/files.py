@@ -12,7 +12,7 @@ from jobflow.storage import patterns, staging, urls
 from jobflow.storage.backend import Backend, Server
 from jobflow.storage.errors import ConnectError, StorageError, explain
 from jobflow.storage.location import Location
-from jobflow.storage.pool import Pool
+from jobflow.storage.pool import Namer, Pool
 
 if TYPE_CHECKING:
     import paramiko
@@ -31,10 +31,15 @@ class _Written(NamedTuple):
 
 
 class Files:
-    def __init__(self, root: Path, connections: Connections = dict) -> None:
+    def __init__(
+        self,
+        root: Path,
+        connections: Connections = dict,
+        temporary_beside: Namer = Location.temporary_sibling,
+    ) -> None:
         self.root = root.absolute()
         self._connections = connections
-        self._pool = Pool()
+        self._pool = Pool(temporary_beside)
 
     def with_connections(self, connections: Connections) -> "Files":
         """A view with other named connections that shares this one's sessions."""

@@ -2,18 +2,24 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from jobflow.storage.backend import Backend, Server, backend_class
 from jobflow.storage.errors import ConnectError, cause_of
 
+if TYPE_CHECKING:
+    from jobflow.storage.location import Location
+
 T = TypeVar("T")
+# Gives the temporary name under which a target is written.
+Namer = Callable[["Location"], "Location"]
 
 LOST = (ConnectionError, TimeoutError)
 
 
 class Pool:
-    def __init__(self) -> None:
+    def __init__(self, temporary_beside: Namer) -> None:
+        self.temporary_beside = temporary_beside
         self._guard = threading.Lock()
         self._idle: dict[Server, list[Backend]] = {}
         self._open: set[Backend] = set()

@@ -42,7 +42,7 @@ class Staged:
         self.heading = 0
         self._is_sealed = False
         in_place = _is_device(target, old) or not (append or target.server.option("temporaryName", True))
-        self._temporary = None if in_place else target.temporary_sibling()
+        self._temporary = None if in_place else target.pool.temporary_beside(target)
         self._permissions = None
         if old and old.permissions is not None and not in_place:
             self._permissions = Permissions(old.permissions, exact=True)
