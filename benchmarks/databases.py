@@ -145,11 +145,9 @@ def measure(database, folder, servers):
             ),
         }
         for name, pair in pairs.items():
-            ours, theirs = median_seconds(pair, rounds=ROUNDS, warm_up=size == SIZES[0])
+            ours, theirs = median_seconds(pair, rounds=3, warm_up=size == SIZES[0])
             print_row(f"{database.__name__} {name}", size, ours, theirs, ours / theirs)
 
-
-ROUNDS = 1
 
 if __name__ == "__main__":
     print_heading("Work", "Rows", "jobflow (s)", "Direct (s)", "Ratio")

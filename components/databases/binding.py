@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from jobflow.api import UNKNOWN, Check, JobflowError, Row, Services, did_you_mean
@@ -13,6 +14,7 @@ from .syntax import BRACED, BadSql, Piece, Statement, scan, split
 _IN_TEXT = re.compile(BRACED)
 # A backslash takes the next character with it, or it would escape the first one of a value.
 _IN_ESCAPED_TEXT = re.compile(rf"\\.|{BRACED}", re.DOTALL)
+_STARTS_RANGE = re.compile(r"(> =| <| between)$")
 _SCRIPT_HINT = "Run scripts with DatabaseExecute."
 _QUOTED_KINDS = ("string", "escaped", "name", "dollars", "alternative")
 
@@ -137,6 +139,8 @@ class Bound:
         self._driver, self._lookup = driver, lookup
         self._can_bind = driver.can_bind(statement)
         pieces = driver.rewrite_empty_lists(statement.pieces, self._is_empty_list)
+        # The last two tokens.
+        self._before = ""
         parts = [self._render(piece, self._value) for piece in pieces]
         self.sql = "".join(
             driver.escape_placeholders(text) if self.values and piece.kind != "reference" else text
@@ -148,8 +152,12 @@ class Bound:
         return is_reference and self._lookup(Reference.of(piece.text)) == []
 
     def _render(self, piece: Piece, render_value: Callable[[Any], str]) -> str:
-        if piece.kind == "reference":
-            return self._reference(piece, render_value)
+        text = self._reference(piece, render_value) if piece.kind == "reference" else self._quoted(piece)
+        if piece.kind not in ("space", "comment"):
+            self._before = f"{self._before.rpartition(' ')[2]} {piece.text.lower()}"
+        return text
+
+    def _quoted(self, piece: Piece) -> str:
         if piece.kind not in _QUOTED_KINDS or "${" not in piece.text:
             return piece.text
         driver = self._driver
@@ -175,12 +183,12 @@ class Bound:
         if reference.source == "out":
             return self._driver.out_parameter(reference.name, self._lookup(reference), self)
         value = self._lookup(reference)
+        if isinstance(value, datetime) and _STARTS_RANGE.search(self._before):
+            value = self._driver.adapt_start(value)
         if not isinstance(value, list):
             return render_value(value)
-        pieces = self.statement.pieces
-        before = [each.text.lower() for each in pieces if each.start < piece.start and each.text.strip()]
         items = ", ".join(map(render_value, value)) or self._driver.no_rows
-        return f"({items})" if before[-1:] == ["in"] else items
+        return f"({items})" if self._before.endswith(" in") else items
 
     def _value(self, value: Any) -> str:
         return self.bind(value) if self._can_bind else self._driver.literal(value)

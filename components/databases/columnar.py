@@ -42,7 +42,7 @@ def _read(
     field: RecordField, column: Column, zone: tzinfo, values: Sequence[Any], types: set[type]
 ) -> pl.Series | None:
     kind, dtype = field.type.kind, dtype_of(field.type)
-    if kind in NATIVE and types <= {NATIVE[kind]}:
+    if kind in NATIVE and not column.parse and types <= {NATIVE[kind]}:
         return pl.Series(values, dtype=dtype)
     if kind == "boolean" and types == {int}:
         series = pl.Series(values, dtype=pl.Int64)
@@ -50,15 +50,10 @@ def _read(
     if kind == "decimal" and field.type.scale is not None:
         return _read_decimals(field.type.scale, dtype, values, types)
     if kind == "date" and types == {str}:
-        series = pl.Series(values, dtype=pl.String)
-        if series.str.contains(rf"^{_DAY} \d\d:\d\d:[0-5]\d(\.\d{{1,6}})?$").all():
-            return _from_local(series.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us"), zone)
-    elif kind == "date" and types == {datetime}:
-        if column.kind == "instant":
-            return pl.Series(values, dtype=dtype)
-        if column.kind == "timestamp":
-            return _from_local(pl.Series(values, dtype=pl.Datetime("us")), zone)
-    elif kind == "date" and column.kind == "date" and str not in types:
+        return _read_moments(pl.Series(values, dtype=pl.String), column, zone)
+    if kind == "date" and types == {datetime} and column.kind == "timestamp":
+        return _from_local(pl.Series(values, dtype=pl.Datetime("us")), zone)
+    if kind == "date" and column.kind == "date" and str not in types:
         return _from_local(pl.Series(values, dtype=pl.Date).cast(pl.Datetime("us")), zone)
     return None
 
@@ -72,9 +67,23 @@ def _read_decimals(
         is_exact = (series.cast(pl.Float64) == floats) & (floats.abs() < 10.0 ** (_FLOAT_DIGITS - scale))
         return series if is_exact.all() else None
     if types <= {Decimal, str, int}:
-        texts = pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+        if types != {str}:
+            values = [None if value is None else str(value) for value in values]
+        texts = pl.Series(values, dtype=pl.String)
         return texts.cast(dtype) if texts.str.contains(rf"^-?\d+(\.\d{{0,{scale}}}0*)?$").all() else None
     return None
+
+
+def _read_moments(texts: pl.Series, column: Column, zone: tzinfo) -> pl.Series | None:
+    has_offset = column.kind == "instant"
+    offset = r"[+-]\d\d(:\d\d)?" if has_offset else ""
+    if not texts.str.contains(rf"^{_DAY} \d\d:\d\d:[0-5]\d(\.\d{{1,6}})?{offset}$").all():
+        return None
+    # Polars has a quicker parser for a format without a fraction.
+    fraction = "%.f" if texts.str.contains(".", literal=True).any() else ""
+    pattern = f"%Y-%m-%d %H:%M:%S{fraction}{'%#z' if has_offset else ''}"
+    series = texts.str.to_datetime(pattern, time_unit="us", cache=False)
+    return series if has_offset else _from_local(series, zone)
 
 
 def _has_settled_rules(series: pl.Series, zone: tzinfo) -> bool:
@@ -137,6 +146,8 @@ def _write_moments(target: Target, series: pl.Series) -> pl.Series | None:
             return None
         if target.driver.dialect == "oracle":
             return local
+    if column.kind == "timestamp" and target.driver.loads_frames:
+        return local
     return local.dt.to_string("%Y-%m-%d %H:%M:%S%.6f").str.strip_suffix(".000000")
 
 

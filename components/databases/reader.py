@@ -17,11 +17,8 @@ from jobflow.api import (
 
 from .binding import Bound, Values, check_sql, only_statement
 from .reading import Reading
-from .sessions import DatabaseSettings, Session
+from .sessions import SMALL_BATCHES, DatabaseSettings, Session
 from .syntax import selected_names
-
-# A small result is not worth importing Polars for.
-_BATCHES_BEFORE_FRAMES = 3
 
 
 class DatabaseReader(DataComponent):
@@ -63,5 +60,5 @@ class DatabaseReader(DataComponent):
                 raise JobflowError("The statement gives no rows.", "Run it with DatabaseExecute.")
             reading = Reading(self._record, query.columns, context.zone)
             for number, rows in enumerate(query):
-                is_large = context.is_graph and number >= _BATCHES_BEFORE_FRAMES
+                is_large = context.is_graph and number >= SMALL_BATCHES
                 stream.send(reading.frame(rows) if is_large else reading.rows(rows))

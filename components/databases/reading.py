@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -84,11 +86,10 @@ class Reading:
         return pl.DataFrame(self._convert(rows, convert))
 
     def _convert(self, rows: Rows, convert: Callable[[RecordField, Column, Sequence[Any]], Any]) -> list[Any]:
-        given = list(zip(*rows, strict=True))
         converted = [
             convert(field, Column(field.name), [field.default] * len(rows))
             if place is None
-            else convert(field, self._columns[place], given[place])
+            else convert(field, self._columns[place], list(map(itemgetter(place), rows)))
             for field, place in zip(self._record, self._places, strict=True)
         ]
         self._count += len(rows)
@@ -97,9 +98,9 @@ class Reading:
     def _values(self, field: RecordField, column: Column, values: Sequence[Any]) -> Sequence[Any]:
         if column.kind == "bits" and field.type.kind != "byte":
             values = [None if value is None else int.from_bytes(value) for value in values]
-        if _fits_as_it_is(field, values):
+        if not column.parse and _fits_as_it_is(field, values):
             return values
-        convert = partial(_convert, field, zone_of(field, column, self._zone))
+        convert = partial(_convert, field, column.parse, zone_of(field, column, self._zone))
         converted: list[Any] = []
         try:
             converted.extend(map(convert, values))
@@ -119,11 +120,15 @@ def _fits_as_it_is(field: RecordField, values: Sequence[Any]) -> bool:
     return True
 
 
-def _convert(field: RecordField, zone: tzinfo, value: Any) -> Any:
+def _convert(field: RecordField, parse: Callable[[str], Any] | None, zone: tzinfo, value: Any) -> Any:
     if value is None:
         if not field.nullable and field.default is None:
             raise JobflowError(f'It is null, but the field "{field.name}" is not nullable.')
         return None if field.nullable else field.default
+    if parse:
+        # Such as "infinity", which stays text.
+        with suppress(ValueError):
+            value = parse(value)
     kind = field.type.kind
     if kind == "string":
         return _text(value)

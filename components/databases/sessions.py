@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, repeat
 from typing import Any
 
 from pydantic import Field
@@ -16,6 +17,8 @@ from .drivers.base import Driver, Result, Rows
 from .spool import spooled
 
 POLL_SECONDS = 0.05
+# A result counts as large after these. Its batches then grow, and are worth importing Polars for.
+SMALL_BATCHES = 3
 _SAVEPOINT = "jobflow_attempt"
 
 # Raises once the work should stop.
@@ -207,9 +210,8 @@ class Session:
         with self._turn:
             self._lost = "It was rolled back."
             self._queries.clear()
-            if self.driver.connection and not self.driver.disturbs_results(False):
-                with suppress(self.driver.error):
-                    self.driver.connection.rollback()
+            with suppress(self.driver.error):
+                self.driver.rollback()
             _discard(self.driver)
 
 
@@ -222,7 +224,8 @@ class Query:
         self._batches = self._fetch()
 
     def _fetch(self) -> Iterator[Rows]:
-        while self.columns and len(rows := self._result.fetch(ROWS_PER_BATCH)) == ROWS_PER_BATCH:
+        sizes = chain([ROWS_PER_BATCH] * SMALL_BATCHES, repeat(ROWS_PER_BATCH * 4))
+        while self.columns and len(rows := self._result.fetch(size := next(sizes))) == size:
             yield rows
             self._check_cancelled()
         self._result.close()

@@ -139,19 +139,23 @@ def _end_of_nested_comment(text: str, start: int) -> int:
     raise BadSql("This /* in the SQL is never closed.", None, start, start + 2)
 
 
-def _is_inside_block(words: list[str], dialect: str) -> bool:
-    """Whether a semicolon after these words is part of the statement."""
-    if dialect == "oracle":
-        return bool(words) and (words[0] in ("begin", "declare", "<") or _is_routine(words))
-    if not _is_routine(words):
-        return words[:1] == ["create"] and "rule" in words[:4] and words.count("(") > words.count(")")
-    depth = 0
-    for before, word, after in zip(["", *words], words, [*words[1:], ";"], strict=False):
+def _blocks_opened(words: list[str], start: int) -> int:
+    """How many more blocks begin than end in the words since the last semicolon."""
+    depth, part = 0, words[start:]
+    for before, word, after in zip([";", *part], part, [*part[1:], ";"], strict=False):
         if word == "begin" and before != "." and after not in (",", ")", "=", "."):
             depth += 1
         elif word == "end" and before in (";", "begin", "atomic"):
             depth -= after not in ("if", "loop", "while", "repeat", "case", "for")
-    return depth > 0
+    return depth
+
+
+def _goes_on(words: list[str], dialect: str, depth: int) -> bool:
+    """Whether a semicolon after these words is part of the statement."""
+    if dialect == "oracle":
+        return bool(words) and (words[0] in ("begin", "declare", "<") or _is_routine(words))
+    is_rule = words[:1] == ["create"] and "rule" in words[:4]
+    return words.count("(") > words.count(")") if is_rule else depth > 0
 
 
 @lru_cache(maxsize=64)
@@ -159,13 +163,15 @@ def split(text: str, dialect: str, delimiter: str = ";") -> list[Statement]:
     statements: list[Statement] = []
     pieces: list[Piece] = []
     words: list[str] = []
-    line, counted = 1, 0
+    line, counted, depth, since = 1, 0, 0, 0
     for piece in (*scan(text, dialect, delimiter), Piece("delimiter", "", len(text))):
-        if piece.kind == "delimiter" or (piece.kind == "semicolon" and not _is_inside_block(words, dialect)):
+        if piece.kind == "semicolon" and _is_routine(words):
+            depth, since = depth + _blocks_opened(words, since), len(words) + 1
+        if piece.kind == "delimiter" or (piece.kind == "semicolon" and not _goes_on(words, dialect, depth)):
             if words:
                 line, counted = line + text.count("\n", counted, pieces[0].start), pieces[0].start
                 statements.append(Statement(tuple(pieces), tuple(words), line))
-            pieces, words = [], []
+            pieces, words, depth, since = [], [], 0, 0
         elif piece.kind not in ("space", "comment"):
             pieces.append(piece)
             words.append(piece.text.lower())

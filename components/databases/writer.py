@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -26,11 +26,12 @@ from .drivers.base import Column, Driver
 from .loading import Loader, Reject, load, statement_loader, table_loader
 from .reader import DatabaseReader
 from .reading import find
-from .sessions import DatabaseSettings, Session
+from .sessions import DatabaseSettings, Pool, Session
 from .spool import spooled
 from .writing import Target
 
 _REJECT_FIELDS = Record.of(rowNumber="long", errorMessage="string")
+_NAME_FROM_PARAMETER = re.compile(r'["`]\w*\$\{')
 _TABLE_SETTINGS = ("table", "mode", "key", "createTable", "fields", "fieldMap")
 
 
@@ -96,6 +97,7 @@ class DatabaseWriter(DataComponent):
             other
             for other in check.job.nodes.values()
             if isinstance(other.component, DatabaseReader)
+            and other.enabled
             and other.phase == node.phase
             and check.job.kind == "graph"
         ]
@@ -119,13 +121,13 @@ class DatabaseWriter(DataComponent):
 
     def _reads_own_table(self, stream: Stream[Settings]) -> bool:
         context, table = stream.context, stream.settings.table
-        for reader in self._readers if table else ():
-            sql = reader.written.get("sqlQuery", "")
-            if context.connection(reader.resolve(context.parameters).connection) == context.connection(  # type: ignore[attr-defined]
-                stream.settings.connection
-            ) and (_mentions(sql, table) or re.search(r'["`][^"`]*\$\{', sql)):
-                return True
-        return False
+        own = Pool.of(context, stream.settings.connection)
+        readers: list[Any] = [reader.resolve(context.parameters) for reader in self._readers if table]
+        return any(
+            _mentions(each.sql_query, table) or _NAME_FROM_PARAMETER.search(each.sql_query)
+            for each in readers
+            if Pool.of(context, each.connection) is own
+        )
 
     def write(self, stream: Stream[Settings], session: Session, batches: Iterable[Batch]) -> None:
         loader, done = None, 0

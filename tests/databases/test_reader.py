@@ -140,3 +140,11 @@ def test_a_resume_reads_again_if_an_entry_in_the_query_has_changed(sqlite):
     job(1, "Fail").fail()
     assert job(2, "Success").resume().ok
     assert sqlite.kept() == [{"n": "2"}]
+
+
+@pytest.mark.parametrize("stored", ["2024-06-01", "2024-06-01 00:00:00"])
+def test_sqlite_orders_a_bound_midnight_rightly(sqlite, stored):
+    sqlite.sql("create table t (d date)", f"insert into t values ('{stored}')")
+    sql = "select d >= ${D} and d <= ${D} and d between ${D} and ${D} and not (d < ${D} or d > ${D}) as ok from t"
+    parameters = {"D": {"type": "date", "default": "2024-06-01"}}
+    assert sqlite.read(sql, {"ok": "boolean"}, parameters=parameters) == [{"ok": True}]

@@ -53,7 +53,7 @@ def samples(count, has_empty):
     return rows
 
 
-@pytest.mark.parametrize(("count", "as_frames"), [(300, False), (13_000, True)])
+@pytest.mark.parametrize(("count", "as_frames"), [(300, False), (12_600, True)])
 def test_every_type_round_trips(db, count, as_frames):
     db.set_zone("Europe/Prague")
     rows = samples(count, has_empty=db.kind != "oracle")

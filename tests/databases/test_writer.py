@@ -131,9 +131,15 @@ def test_the_writers_of_a_phase_commit_together(db):
     assert rows_of(db) == []
 
 
-def test_a_failure_during_a_long_read_ends_cleanly(db, recwarn):
+def test_a_failure_during_a_long_read_leaves_no_lock(db, recwarn):
     db.writer(ITEM, [(number, "a") for number in range(9000)], createTable=True).succeed()
-    assert "Row 1," in db.reader("select * from t", {"name": "long"}).fail()
+    db.reader("select * from t", {"name": "long"}, name="read.json")
+    components = {
+        "run": {"type": "ExecuteGraph", "jobURL": "read.json"},
+        "tidy": {"type": "DatabaseExecute", "sqlQuery": "drop table t", "timeout": "20s"},
+    }
+    db.job(components, "run:error > tidy", kind="jobflow").succeed()
+    assert '"createTable"' in db.writer(ITEM, []).fail()
     assert not recwarn.list
 
 

@@ -29,6 +29,8 @@ class Column(NamedTuple):
     scale: int | None = None
     # The zone of its values, if that is not the project's.
     zone: tzinfo | None = None
+    # Set if its values arrive as text.
+    parse: Callable[[str], Any] | None = None
 
 
 class Result(NamedTuple):
@@ -117,6 +119,10 @@ class Driver:
             return value.astimezone(self.zone).replace(tzinfo=None)
         return to_text(value) if isinstance(value, list | dict) else value
 
+    def adapt_start(self, moment: datetime) -> Any:
+        """A moment that follows >=, < or BETWEEN."""
+        return moment
+
     def explain(self, error: Exception) -> str:
         return str(error)
 
@@ -174,6 +180,9 @@ class Driver:
 
     def commit(self) -> None:
         self.connection.commit()
+
+    def rollback(self) -> None:
+        self.connection.rollback()
 
     def release(self, savepoint: str) -> None:
         self.run(f"RELEASE SAVEPOINT {savepoint}")

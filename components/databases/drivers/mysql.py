@@ -118,9 +118,13 @@ class Mysql(Driver):
         cursor.execute(bound.sql, [self.adapt(value) for value in bound.values] or None)
         return Result(self.describe(cursor), cursor.fetchmany, cursor.close)
 
+    @property
+    def _is_streaming(self) -> bool:
+        return bool(self._stream and self._stream._result and self._stream._result.unbuffered_active)
+
     def close(self) -> None:
         # Or the library would try to read the rest of an abandoned result from the closed socket.
-        if self._stream and self._stream._result:
+        if self._is_streaming:
             self._stream._result.unbuffered_active = False
             self._stream.connection = None
         super().close()
@@ -147,6 +151,11 @@ class Mysql(Driver):
     def begin(self) -> None:
         # Unlike BEGIN, this lasts beyond DDL.
         self.run("SET autocommit = 0")
+
+    def rollback(self) -> None:
+        # It would first read all of an open result. Closing rolls back too.
+        if not self._is_streaming:
+            super().rollback()
 
     def interrupt(self) -> None:
         with closing(_open(self.address)) as other:

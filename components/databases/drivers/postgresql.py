@@ -1,10 +1,11 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime, tzinfo
+from decimal import Decimal
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from jobflow.api import import_extra
+from jobflow.api import ROWS_PER_BATCH, import_extra
 
 from ..syntax import Piece
 from . import Address
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
 psycopg = import_extra("psycopg", "postgresql")
 
 _KINDS = {1082: "date", 1114: "timestamp", 1184: "instant", 1700: "exact"}
+_PARSERS: dict[int, Callable[[str], Any]] = {
+    1114: datetime.fromisoformat,
+    1184: datetime.fromisoformat,
+    1700: Decimal,
+}
+_TEXT = 25
 _WHOLE_NUMBERS = (20, 21, 23)
 _numbers = count()
 
@@ -109,8 +116,12 @@ class Postgresql(Driver):
             f"DECLARE {name} NO SCROLL CURSOR FOR {bound.sql}\n; FETCH 0 FROM {name}", bound.values
         )
         cursor.nextset()
+        # Polars parses whole columns of text much faster than it takes Python's objects.
+        parsers = [_PARSERS.get(each.type_code) for each in cursor.description]
+        for code in _PARSERS:
+            cursor.adapters.register_loader(code, cursor.adapters.get_loader(_TEXT, psycopg.pq.Format.TEXT))
         return Result(
-            self.describe(cursor),
+            [each._replace(parse=parse) for each, parse in zip(self.describe(cursor), parsers, strict=True)],
             lambda size: cursor.execute(f"FETCH {size} FROM {name}").fetchall(),
             lambda: cursor.execute(f"CLOSE {name}"),
         )
@@ -167,7 +178,9 @@ class Postgresql(Driver):
             from ..columnar import as_csv
 
             with self.connection.cursor().copy(f"COPY {target} FROM STDIN (FORMAT csv)") as stream:
-                stream.write(as_csv(data))
+                # The server parses one part while the next is written.
+                for part in data.iter_slices(ROWS_PER_BATCH):
+                    stream.write(as_csv(part))
 
 
 def _column(described: Any) -> Column:

@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from jobflow.api import JobflowError, Type
 
@@ -48,6 +49,7 @@ class Sqlite(Driver):
         super().__init__(None, sqlite3.Error, address, zone)
         self._patience = patience
         self._is_interrupted = False
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
 
     def open(self, may_create: bool) -> None:
         """The file is opened late, so that only a writer creates it."""
@@ -84,6 +86,10 @@ class Sqlite(Driver):
             return number if Decimal(repr(number := float(value))) == value else format(value, "f")
         return super().adapt(value)
 
+    def adapt_start(self, moment: datetime) -> Any:
+        # Dates are compared as text, and a day without a time sorts before its own midnight.
+        return self.adapt(moment).removesuffix(" 00:00:00")
+
     def holds(self, number: float) -> bool:
         return number == number
 
@@ -92,7 +98,8 @@ class Sqlite(Driver):
         self._is_interrupted, deadline = False, time.monotonic() + self._patience
         while True:
             try:
-                return super().run(sql, values)
+                self._cursors.add(cursor := super().run(sql, values))
+                return cursor
             except sqlite3.OperationalError as error:
                 is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
                 if not is_locked or self._is_interrupted or time.monotonic() > deadline:
@@ -116,6 +123,13 @@ class Sqlite(Driver):
     def commit(self) -> None:
         if self.connection and self.connection.in_transaction:
             self.run("COMMIT")
+
+    def rollback(self) -> None:
+        # An unfinished query keeps its lock even after the connection is closed.
+        for cursor in list(self._cursors):
+            cursor.close()
+        if self.connection:
+            super().rollback()
 
     def interrupt(self) -> None:
         self._is_interrupted = True
