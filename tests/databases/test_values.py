@@ -184,3 +184,13 @@ def test_arrays_and_json_of_postgresql(postgresql):
 def test_bits_and_times_of_mariadb(mariadb):
     mariadb.sql("create table t (b bit(1), c time)", "insert into t values (1, '05:30:00')")
     assert mariadb.read("select * from t", {"b": "boolean", "c": "string"}) == [{"b": True, "c": "05:30:00"}]
+
+
+@pytest.mark.parametrize("column", ["timestamp", "timestamptz"])
+def test_a_long_result_of_postgresql_keeps_its_zone_and_digits(postgresql, column):
+    postgresql.set_zone("Asia/Kolkata")
+    moment = f"'2024-06-01 11:00'::{column} + n * interval '1 second'"
+    sql = f"select {moment} as a, n * 0.010 as b, n * 1.0 as c, 1.50 as d from generate_series(0, 12400) n"
+    rows = postgresql.read(sql, {"a": "date", "b": "decimal(9,2)", "c": "long", "d": "string"})
+    expected = [(JUNE + timedelta(seconds=n), Decimal(n) / 100, n, "1.50") for n in range(12401)]
+    assert [tuple(row.values()) for row in rows] == expected
