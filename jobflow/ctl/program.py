@@ -21,7 +21,10 @@ Entry = Callable[..., Any]
 def compile_program(
     source: str, scope: Scope, entries: Sequence[str] = ("integer transform()",)
 ) -> "Program":
-    """Check a program that must define `entries`. For a single entry, bare statements are its body."""
+    """Check a program that must define `entries`. For a single entry, bare statements are its body.
+
+    An entry that ends with "?" may be left out.
+    """
     # The compiler and the function table load late, so that a job without CTL never pays for them.
     from jobflow.ctl.check.checker import check_program
 

@@ -63,6 +63,7 @@ EXCEPTION = Record(
     ),
     "CTLException",
 )
+BUILT_IN_RECORDS = {"CTLException": EXCEPTION, "VoidMetadata": Record(name="VoidMetadata")}
 
 
 class Node(NamedTuple):

@@ -12,7 +12,7 @@ from jobflow.ctl.scope import ALL, OK, SKIP, STOP, Scope
 from jobflow.ctl.sources import Problem, Span
 from jobflow.ctl.syntax.expressions import Syntax
 from jobflow.ctl.syntax.imports import Script
-from jobflow.ctl.tree import ERROR, EXCEPTION, NULL, VOID, Node, Routine, Variable, record_type
+from jobflow.ctl.tree import BUILT_IN_RECORDS, ERROR, NULL, VOID, Node, Routine, Variable, record_type
 from jobflow.ctl.types import (
     BOOLEAN,
     INTEGER,
@@ -200,7 +200,7 @@ class BaseChecker:
             message = f"A type may be nested at most {MAX_TYPE_DEPTH} levels deep."
             return self.report(syntax, "limit", message).type
         name, inner = syntax.value, [self.resolve_type(part, depth + 1) for part in syntax.parts]
-        records = {"CTLException": EXCEPTION, **self.script.records}
+        records = {**BUILT_IN_RECORDS, **self.script.records}
         if name in (*SCALARS, "variant"):
             return unsized(parse_type(name))
         if name in records:

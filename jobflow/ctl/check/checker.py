@@ -13,7 +13,7 @@ from jobflow.ctl.scope import Scope, Slot
 from jobflow.ctl.sources import Span
 from jobflow.ctl.syntax.expressions import Syntax
 from jobflow.ctl.syntax.imports import Script
-from jobflow.ctl.tree import ERROR, VOID, Node, Routine, Tree, Variable
+from jobflow.ctl.tree import BUILT_IN_RECORDS, ERROR, VOID, Node, Routine, Tree, Variable, record_type
 from jobflow.ctl.types import BOOLEAN, INTEGER, STRING, UNKNOWN, Record, Type
 from jobflow.errors import did_you_mean
 
@@ -35,7 +35,9 @@ class Checker(StatementChecker):
         self.bodies: dict[Routine, Node] = {}
         self.entries: dict[str, Routine] = {}
 
-    def program(self, items: list[Syntax], entries: Sequence[Signature]) -> Tree:
+    def program(
+        self, items: list[Syntax], entries: Sequence[Signature], optional: Sequence[Signature]
+    ) -> Tree:
         for item in items:
             if item.kind == "function":
                 self.define(item)
@@ -51,7 +53,7 @@ class Checker(StatementChecker):
             self.bare_body(entries[0], own)
         for entry in entries[is_bare:]:
             self.require(entry)
-        for entry in (*_HOOKS, *map(_error_handler, entries)):
+        for entry in (*_HOOKS, *optional, *map(_error_handler, entries)):
             if entry.name in self.routines:
                 self.require(entry)
         for name, routines in self.routines.items():
@@ -137,8 +139,18 @@ def _error_handler(entry: Signature) -> Signature:
 def check_program(source: str, scope: Scope, entries: Sequence[str]) -> Checked:
     script = Script(source, scope)
     items = script.items(source)
-    signatures = [parse_signature(entry) for entry in entries]
-    return _check(script, lambda checker: checker.program(items, signatures))
+    required = [_entry(entry, scope) for entry in entries if not entry.endswith("?")]
+    optional = [_entry(entry, scope) for entry in entries if entry.endswith("?")]
+    return _check(script, lambda checker: checker.program(items, required, optional))
+
+
+def _entry(text: str, scope: Scope) -> Signature:
+    """Its parameters may be records of the scope."""
+    signature, records = parse_signature(text), {**BUILT_IN_RECORDS, **scope.records}
+    parameters = (
+        record_type(records[each.kind]) if each.kind in records else each for each in signature.parameters
+    )
+    return signature._replace(parameters=tuple(parameters))
 
 
 def check_expression(source: str, scope: Scope, result: Type) -> Checked:
