@@ -1,4 +1,3 @@
-import importlib.util
 import pickle
 import shlex
 import sys
@@ -34,7 +33,7 @@ class ExecutePython(Action):
     """
 
     class Settings(ActionSettings):
-        function: str = Field(description="`module:function`.", pattern=r"^[\w.]+:\w+$")
+        function: str = Field(description="`module:function`.", pattern=python_source.TARGET)
         arguments: dict[str, Any] = Field(
             {}, description="Keyword arguments, beside those of the input mapping."
         )
@@ -53,32 +52,10 @@ class ExecutePython(Action):
             self._returns = api.parse_type("variant")
         self.result = Record([RecordField("value", self._returns)])
         super().check(check)
-        if "function" not in check.unknown | self.assigned(0):
-            self._check_function(check)
-
-    def _check_function(self, check: Check[Settings]) -> None:
-        module, _, name = check.settings.function.partition(":")
-        path = python_source.find_module(check.project, module)
-        if path is None:
-            if not (module.partition(".")[0] and importlib.util.find_spec(module.partition(".")[0])):
-                hint = f"Put {module}.py in the project's root or in lib/."
-                check.error(f'There is no module "{module}".', hint, setting="function")
-            return
-        try:
-            names = python_source.bindings(path)
-        except SyntaxError as error:
-            check.error(f"{check.project.name_of(path)}:{error.lineno}: {error.msg}.", setting="function")
-            return
-        if name not in names and "*" not in names:
-            check.error(
-                f'{module} has no function "{name}".', api.did_you_mean(name, names), setting="function"
-            )
-        elif (
-            name in names
-            and isinstance(found := names[name][-1], python_source.Function)
-            and not found.decorator_list
+        if "function" not in check.unknown | self.assigned(0) and (
+            function := python_source.check_function(check, check.settings.function)
         ):
-            self._check_arguments(check, found)
+            self._check_arguments(check, function)
 
     def _check_arguments(self, check: Check[Settings], function: python_source.Function) -> None:
         if "arguments" in check.unknown | self.assigned(0) or (

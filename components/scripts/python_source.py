@@ -1,11 +1,14 @@
 """Reads a project's Python function without running it: for the check, and to tell if it has changed."""
 
 import ast
+import importlib.util
 from pathlib import Path
+from typing import Any
 
-from jobflow.api import Project
+from jobflow.api import Check, Project, did_you_mean
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+TARGET = r"^[\w.]+:\w+$"
 
 
 def find_module(project: Project, name: str) -> Path | None:
@@ -26,6 +29,26 @@ def bindings(path: Path) -> dict[str, list[ast.stmt]]:
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 found.setdefault(node.id, []).append(statement)
     return found
+
+
+def check_function(check: Check[Any], target: str) -> Function | None:
+    """Report a `function` setting that names nothing. Gives the definition, if its signature can be trusted."""
+    module, _, name = target.partition(":")
+    path = find_module(check.project, module)
+    if path is None:
+        if not (module.partition(".")[0] and importlib.util.find_spec(module.partition(".")[0])):
+            hint = f"Put {module}.py in the project's root or in lib/."
+            check.error(f'There is no module "{module}".', hint, setting="function")
+        return None
+    try:
+        names = bindings(path)
+    except SyntaxError as error:
+        check.error(f"{check.project.name_of(path)}:{error.lineno}: {error.msg}.", setting="function")
+        return None
+    if name not in names and "*" not in names:
+        check.error(f'{module} has no function "{name}".', did_you_mean(name, names), setting="function")
+    found = names[name][-1] if name in names else None
+    return found if isinstance(found, Function) and not found.decorator_list else None
 
 
 def reachable_code(project: Project, module: str, name: str) -> list[str]:

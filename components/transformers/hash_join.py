@@ -1,6 +1,5 @@
 from collections.abc import Sequence
-from itertools import repeat
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -21,11 +20,9 @@ from jobflow.api import (
     common_type,
 )
 
+from .batches import portions
 from .keys import find_field, nullable, require_fixed
 from .routing import Router
-
-if TYPE_CHECKING:
-    import polars as pl
 
 # For each key field: its name in the master, its name in the slave, and the type they are compared in.
 JoinKey = list[tuple[str, str, Type]]
@@ -115,23 +112,16 @@ class HashJoin(DataComponent):
         join = Join(self._carried[0], slaves, settings.join_type.removesuffix("Outer"))
         reject = (lambda frame: stream.send(frame, "unmatched")) if context.output("unmatched") else None
         for sides in join.pairs(frames_of(stream), reject):
-            if router:
-                stream.send(_transform_rows(router, self._as_inputs(sides)))
-            else:
+            if router is None:
                 stream.send(side_by_side(sides, self._record))
+                continue
+            parts = (portions(router.program, "transform", each) for each in map(Batch, self._carried, sides))
+            for batches in zip(*parts, strict=True):
+                stream.send(router.transform_batches(self._as_inputs(batches))[0])
 
-    def _as_inputs(self, sides: "Sequence[pl.DataFrame]") -> list[Batch | None]:
-        batches = dict(zip(self._numbers, map(Batch, self._carried, sides), strict=True))
-        return [batches.get(number) for number in range(self._numbers[-1] + 1)]
-
-
-def _transform_rows(router: Router, inputs: list[Batch | None]) -> list[api.Row]:
-    transform, buffers = router.program.instance.function("transform"), router.buffers()
-    with router.program.locating_errors():
-        for given in zip(*(each.rows() if each else repeat({}) for each in inputs), strict=False):
-            rows = router.blank()
-            router.collect(transform(given, rows), rows, buffers)
-    return buffers[0]
+    def _as_inputs(self, batches: Sequence[Batch]) -> list[Batch | None]:
+        by_number = dict(zip(self._numbers, batches, strict=True))
+        return [by_number.get(number) for number in range(self._numbers[-1] + 1)]
 
 
 def _check_keys(check: Check[HashJoin.Settings], master: Record, slaves: list[Record]) -> list[JoinKey]:
