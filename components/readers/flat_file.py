@@ -23,6 +23,7 @@ class FlatFileReader(Reader):
     """Read delimited or fixed-width text."""
 
     Settings = FlatFileSettings
+    suffixes = (".csv", ".tsv", ".txt")
 
     def check(self, check: Check[FlatFileSettings]) -> None:
         settings = check.settings

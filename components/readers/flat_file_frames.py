@@ -11,6 +11,18 @@ import polars as pl
 from .flat_file_rows import BLANKS, Delimited, Fixed
 
 _SPARE_SEPARATOR = b"\x1f"
+# Polars drops the first three, and takes the others for the marks of zlib, gzip and zstd.
+_MISLEADING_STARTS = (
+    codecs.BOM_UTF8,
+    b"\r",
+    b"\n",
+    b"x\x01",
+    b"x^",
+    b"x\x9c",
+    b"x\xda",
+    b"\x1f\x8b",
+    b"(\xb5",
+)
 
 
 def delimited_frame(chunk: bytes, splitter: Delimited, types: list[pl.DataType]) -> pl.DataFrame | None:
@@ -22,7 +34,7 @@ def delimited_frame(chunk: bytes, splitter: Delimited, types: list[pl.DataType])
         if is_quoted:
             return None
         chunk = _with_line_feeds(chunk)
-    if len(separator) > 1 or len(quote) > 1 or chunk.startswith((codecs.BOM_UTF8, b"\r", b"\n")):
+    if len(separator) > 1 or len(quote) > 1:
         return None
     chunk = chunk if chunk.endswith(b"\n") else chunk + b"\n"
     if is_quoted and not _is_well_formed(chunk, splitter, len(types)):
@@ -51,6 +63,8 @@ def _is_well_formed(chunk: bytes, splitter: Delimited, width: int) -> bool:
 
 def _parse(chunk: bytes, separator: str, quote: str | None, types: list[pl.DataType]) -> pl.DataFrame | None:
     """If a whole number does not parse, its column is left as text, for the message."""
+    if chunk.startswith(_MISLEADING_STARTS):
+        return None
     for attempt in dict.fromkeys((tuple(types), (pl.String(),) * len(types))):
         schema = {str(index): each for index, each in enumerate(attempt)}
         try:
@@ -72,7 +86,7 @@ def _has_blank_row(frame: pl.DataFrame) -> bool:
 
 def fixed_frame(chunk: bytes, splitter: Fixed) -> pl.DataFrame | None:
     chunk = _with_line_feeds(chunk) if b"\r" in chunk else chunk
-    if _SPARE_SEPARATOR in chunk or chunk.startswith((codecs.BOM_UTF8, b"\n")):
+    if _SPARE_SEPARATOR in chunk:
         return None
     lines = _parse(chunk, _SPARE_SEPARATOR.decode(), None, [pl.String()])
     if lines is None or not (lines["0"].str.len_chars().fill_null(0) == splitter.width).all():

@@ -16,6 +16,7 @@ COMMANDS = {
     "check": "check",
     "components": "components",
     "diagram": "diagram",
+    "infer": "infer",
     "init": "init",
     "kill": "kill",
     "prune": "prune",

@@ -30,6 +30,15 @@ dictionary = click.option(
     callback=_assignments,
     help="Set an input entry.",
 )
+settings = click.option(
+    "-s",
+    "--setting",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_assignments,
+    help="Set one of the component's settings.",
+)
 profile = click.option(
     "--profile", envvar="JOBFLOW_PROFILE", metavar="NAME", help="Use a profile of jobflow.toml."
 )

@@ -80,14 +80,12 @@ def _read(column: Sequence[Any] | pl.Series, reader: ValueReader) -> Converted:
         column = plain
     if column.dtype in (pl.Categorical, pl.Enum):
         column = column.cast(pl.String)
-    if column.dtype == pl.String:
-        column = _cleaned(column, reader)
-        sure = _from_text(column, reader)
-    else:
-        sure = _from_values(column, reader)
+    is_text = column.dtype == pl.String
+    cleaned = _cleaned(column, reader) if is_text else column
+    sure = _from_text(cleaned, reader) if is_text else _from_values(column, reader)
     if sure is None:
         sure = pl.repeat(None, len(column), dtype=dtype_of(reader.field.type), eager=True)
-    if sure.null_count() == (column.null_count() if reader.field.nullable else 0):
+    if sure.null_count() == (cleaned.null_count() if reader.field.nullable else 0):
         return sure, {}
     if column.dtype.is_nested() or column.dtype == pl.Object or sure.dtype.is_nested():
         return _one_by_one(column.to_list(), reader)

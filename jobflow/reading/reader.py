@@ -44,6 +44,8 @@ class Reader(DataComponent):
     Settings: ClassVar[type[ReaderSettings]] = TextReaderSettings
     # What it reads into when the job declares no record. Without either, `discover` decides.
     record: ClassVar[Record | None] = None
+    # The endings of the files that `jobflow infer` reads with it.
+    suffixes: ClassVar[tuple[str, ...]] = ()
 
     inputs = Ports(Port("in", "Names the files to read, instead of `fileURL`."))
     outputs = Ports(Port("out", required=True), Port("error", "Bad rows, with their place, reason and text."))

@@ -145,6 +145,10 @@ def test_bad_rows_go_to_the_port_with_physical_lines(project, size):
     assert [outcome.bad[2][key] for key in ("file", "field", "value")] == ["in.csv", "id", "x"]
 
 
+def test_text_that_starts_like_compressed_data_is_text(project):
+    assert read(project, "a\n" + "x^y\n" * 5000).values == [("x^y",)] * 5000
+
+
 def test_limits_and_skipping(project):
     content = "id,text\n1,a\nx,b\ny,c\n4,d\n"
     assert len(read(project, content, PAIR, port=True, maxErrors=2).bad) == 2
