@@ -60,6 +60,9 @@ class DatabaseWriter(DataComponent):
     outputs = Ports(Port("error", "Refused records. With no edge, the first one fails the job."))
     touches_outside = True
 
+    def adds_to_target(self, settings: Settings) -> bool:
+        return settings.mode == "insert"
+
     def check(self, check: Check[Settings]) -> None:
         settings, written = check.settings, check.node.written
         self._record = check.input or UNKNOWN

@@ -92,6 +92,9 @@ class FileWriter(DataComponent):
     inputs = Ports(Port("in", required=True))
     touches_outside = True
 
+    def adds_to_target(self, settings: WriterSettings) -> bool:
+        return settings.append
+
     def check(self, check: Check[Any]) -> None:
         is_known = "in" in check.inputs and not any(each is UNKNOWN for each in check.inputs.values())
         if not is_known or check.missing or check.unknown - {"fileURL", "connection"}:

@@ -8,6 +8,7 @@ from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.codec import Codec, decode_masked
+from jobflow.journal.recorder import FACTS_UNDER
 from jobflow.journal.store import Journal
 
 # The run ?1 and all under its lock. Daemons hold their own, and are resumed on their own.
@@ -68,6 +69,17 @@ class Recall:
         """The recorded value, if there is one."""
         rows = self._journal.read("SELECT value FROM facts WHERE run_id = ? AND key = ?", run_id, key)
         return [self._codec.decode(row[0])["value"] for row in rows]
+
+    def facts_under(self, run_id: int, prefix: str) -> list[Any]:
+        self._journal.commit()
+        rows = self._journal.read(f"SELECT value FROM facts WHERE {FACTS_UNDER}", run_id, prefix)
+        return [self._codec.decode(row[0])["value"] for row in rows]
+
+    def succeeded(self, run_id: int, component: str) -> list[int]:
+        """The component's steps that took effect, those that were run again since included."""
+        sql = "SELECT number FROM steps WHERE run_id = ? AND component = ? AND status IN (?, ?)"
+        rows = self._journal.read(sql, run_id, component, status.FINISHED_OK, status.ASSUMED_OK)
+        return [row[0] for row in rows]
 
     def outputs(self, run_id: int, step: int, port: str) -> Iterator[list[Row] | str]:
         """The chunks that a step recorded for a port: rows, or the name of a file."""

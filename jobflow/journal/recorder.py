@@ -13,6 +13,8 @@ from jobflow.journal.locks import Lock
 from jobflow.journal.store import Journal
 
 MAX_TRACED_TOKENS = 1000
+# The facts of run ?1 whose keys start with ?2, as a range that the primary key can serve.
+FACTS_UNDER = "run_id = ?1 AND key >= ?2 AND key < ?2 || char(1114111)"
 
 
 def storable(text: str) -> str:
@@ -135,6 +137,9 @@ class Recorder:
         self._write(
             "INSERT OR REPLACE INTO facts VALUES (?1, ?2, ?3)", key, self._codec.encode({"value": value})
         )
+
+    def forget_facts(self, prefix: str) -> None:
+        self._write(f"DELETE FROM facts WHERE {FACTS_UNDER}", prefix)
 
     def token(self, edge: str, position: int, id: bytes, parents: bytes, row: Row) -> None:
         self._write(

@@ -25,6 +25,13 @@ class Component(Declaration):
         """For a component that calls `check.survey`: the record of its data now. It may block."""
         raise NotImplementedError
 
+    def adds_to_target(self, settings: Any) -> bool:
+        """Whether it appends or inserts. If so, a resumed jobflow spares it the records that it has written.
+
+        A record that it sends on with a `rowNumber`, counted from 1, was refused and not written.
+        """
+        return False
+
     async def run(self, context: Context[Any]) -> None:
         """Read the inputs and send to the outputs. The ports are closed afterwards."""
         raise NotImplementedError

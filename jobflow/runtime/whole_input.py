@@ -1,9 +1,11 @@
 """Runs a reader or writer in a jobflow: as one step over all its input, with its output recorded."""
 
+from collections.abc import Iterator
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
 from jobflow.ctl.types import Record, Row
+from jobflow.runtime.additions import Additions
 from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
 from jobflow.runtime.ports import Input, Item, Output
@@ -37,16 +39,23 @@ class _RecordedOutput(Output):
 async def run_as_one_step(component: Component, context: Context[Any]) -> None:
     run, outputs = context.run, context.outputs
     group, content = Group(), blake2b()
+    additions = Additions(context) if component.adds_to_target(context.settings) else None
     held: dict[str, Input] = {}
     for name, port in context.inputs.items():
         held[name] = Input(port.record, context.flow.turns, 0, context.project.home, may_spill=True)
         async for token in port:
             group.add(token)
-            content.update(run.session.codec.encode(token.row).encode())
-            held[name].put(token)
+            encoded = run.session.codec.encode(token.row).encode()
+            content.update(encoded)
+            if not additions or additions.is_new(encoded):
+                held[name].put(token)
     content.update(repr([list(port.record) for port in (*held.values(), *outputs.values())]).encode())  # type: ignore[attr-defined]
 
     writes_dictionary = any("writes-dictionary" in code.program.effects for code in context.node.codes)
+
+    def sent(number: int, port: str) -> Iterator[Row]:
+        for batch in recorded_batches(run, number, port, outputs[port].record):
+            yield from batch.rows()
 
     async def work(step: Step[Any]) -> list[Row]:
         context.step, context.number, context.inputs = step, step.number, held
@@ -55,6 +64,8 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
             for name, output in outputs.items()
         }
         before = dict(run.dictionary)
+        if additions:
+            additions.begin()
         try:
             await component.run(context)
             context.finish_programs()
@@ -64,6 +75,9 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
             context.outputs = outputs
         written = {name: value for name, value in run.dictionary.items() if value is not before[name]}
         results = [{"dictionary": written}] if writes_dictionary else [{}]
+        if additions:
+            refused = (row for name in outputs for row in sent(step.number or 0, name))
+            additions.record(step.number or 0, {row.get("rowNumber", 0) for row in refused})
         await step.commit(results)
         return results
 
@@ -81,10 +95,5 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
     if outcome:
         run.dictionary.update(outcome.results[0].get("dictionary", {}))
         for name, output in outputs.items():
-            rows = (
-                row
-                for batch in recorded_batches(run, outcome.number, name, output.record)
-                for row in batch.rows()
-            )
-            for ordinal, row in enumerate(rows):
+            for ordinal, row in enumerate(sent(outcome.number, name)):
                 await output.send(output.record.defaults | row, outcome.token.nth(ordinal))

@@ -1,0 +1,54 @@
+"""Keeps a writer that appends or inserts from adding the same records twice in one run.
+
+A resume can bring it more records than it had when it finished, so that its step runs again.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import Any
+
+from jobflow.journal import status
+from jobflow.runtime.context import Context
+
+HASH_BYTES = 12
+
+
+class Additions:
+    def __init__(self, context: Context[Any]) -> None:
+        self._run = run = context.run
+        self._prefix = f"{context.component}/added/"
+        self._definition = context.definition.hex()
+        self._earlier: Counter[bytes] = Counter()
+        self._new = bytearray()
+        recall = run.session.recall
+        recorded = recall.step(run.id, context.component, context.origin.id) if run.replay else None
+        self._is_forced = bool(recorded and recorded.redo == status.REDO_FORCED)
+        for number in recall.succeeded(run.id, context.component) if recorded and not self._is_forced else ():
+            for hashes in recall.fact(run.id, self._key(number)):
+                self._earlier.update(_split(bytes.fromhex(hashes)))
+
+    def _key(self, step: int) -> str:
+        return f"{self._prefix}{self._definition}/{step}"
+
+    def is_new(self, encoded_row: bytes) -> bool:
+        hashed = blake2b(encoded_row, digest_size=HASH_BYTES).digest()
+        if self._earlier[hashed]:
+            self._earlier[hashed] -= 1
+            return False
+        self._new += hashed
+        return True
+
+    def begin(self) -> None:
+        if self._is_forced:
+            self._run.recorder.forget_facts(self._prefix)
+
+    def record(self, step: int, refused: set[int]) -> None:
+        """`refused` counts the new records from 1. The note counts only once the step has succeeded."""
+        hashes = _split(bytes(self._new))
+        kept = b"".join(each for number, each in enumerate(hashes, 1) if number not in refused)
+        self._run.recorder.fact(self._key(step), kept.hex())
+
+
+def _split(hashes: bytes) -> Iterator[bytes]:
+    return (hashes[start : start + HASH_BYTES] for start in range(0, len(hashes), HASH_BYTES))
