@@ -8,7 +8,8 @@ from pydantic import Field
 from jobflow.api import Action, ActionSettings, ConnectionName, Record, Row, Step, StepFailed, Url
 from jobflow.storage import Location, in_flight
 
-from .operations import Outcome, as_list, find
+from .consumed import Consumed
+from .operations import Outcome, as_list
 from .transfers import Overwrite, Rules, Transfer
 
 FILE_RESULT = Record.of(result="boolean", stackTrace="string", path="string")
@@ -50,9 +51,9 @@ class TransferAction(FileAction):
         target = None
         if settings.target_url is not None:
             target = files.locate(settings.target_url, settings.target_connection)
-        sources = find(files, settings.source_url, settings.source_connection, settings.allow_empty)
+        found = Consumed(step, settings.source_url, settings.source_connection, settings.allow_empty)
         rules = rules._replace(overwrite=settings.overwrite, make_parents=settings.make_parent_dirs)
-        outcomes = Transfer(rules, step.progress).run(sources, target)
+        outcomes = found.with_earlier(Transfer(rules, step.progress, found.note).run(found.sources, target))
 
         def describe(group: list[Outcome]) -> Row:
             skipped = sum(each.skipped for each in group)
@@ -73,14 +74,22 @@ class InPlaceAction(FileAction):
     result = FILE_RESULT + Record.of(fileURL="string", fileCount="long")
 
     def apply(
-        self, step: Step[Any], locations: list[Location], change: Callable[[Location], None]
+        self,
+        step: Step[Any],
+        locations: list[Location],
+        change: Callable[[Location], None],
+        consumed: Consumed | None = None,
     ) -> list[Row | StepFailed]:
         def work(location: Location) -> None:
             step.check_cancelled()
             change(location)
+            if consumed:
+                consumed.note(location)
 
         step.result["fileURL"] = ";".join(as_list(step.settings.file_url))
         outcomes = [Outcome(*pair) for pair in zip(locations, in_flight(locations, work), strict=True)]
+        if consumed:
+            outcomes = consumed.with_earlier(outcomes)
         return report(outcomes, step.settings.verbose_output, _describe_files)
 
 
@@ -100,5 +109,6 @@ def report(
             tally = f"{len(errors)} of {len(group)} failed. " if len(group) > 1 else ""
             results.append(StepFailed(tally + errors[0].message, errors[0].hint, result=describe(group)))
         else:
-            results.append({"result": True, **describe(group)})
+            is_old = verbose and group[0].done_earlier
+            results.append({"result": True, **describe(group)} | ({"doneEarlier": True} if is_old else {}))
     return results

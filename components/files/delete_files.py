@@ -4,7 +4,8 @@ from jobflow.api import Results, Step
 from jobflow.storage import Location
 
 from .base import FileSettings, InPlaceAction, VerboseSettings
-from .operations import delete, find
+from .consumed import Consumed
+from .operations import delete
 
 
 class DeleteFiles(InPlaceAction):
@@ -21,6 +22,5 @@ class DeleteFiles(InPlaceAction):
         def remove(location: Location) -> None:
             delete(location, settings.recursive, project)
 
-        return self.apply(
-            step, find(step.files, settings.file_url, settings.connection, allow_empty=True), remove
-        )
+        found = Consumed(step, settings.file_url, settings.connection, allow_empty=True)
+        return self.apply(step, found.sources, remove, found)

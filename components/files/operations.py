@@ -15,6 +15,8 @@ class Outcome(NamedTuple):
     error: StorageError | None = None
     result: Location | None = None
     skipped: bool = False
+    # An earlier attempt of the step moved or deleted it.
+    done_earlier: bool = False
 
 
 def as_list(urls: str | list[str]) -> list[str]:

@@ -43,7 +43,9 @@ class _Task(NamedTuple):
 class Transfer:
     """One operation on many sources. One that fails is recorded, and the rest are tried."""
 
-    def __init__(self, rules: Rules, progress: Progress) -> None:
+    def __init__(self, rules: Rules, progress: Progress, moved: Callable[[Location, Location], None]) -> None:
+        """`moved` hears of each matched source as soon as it has gone, and where to."""
+        self._moved = moved
         self._rules = rules
         self._progress = progress
         self._outcomes: dict[Location, Outcome] = {}
@@ -124,6 +126,7 @@ class Transfer:
     def _plan_folder(self, task: _Task) -> None:
         origin, source, target = task
         if self._rules.moving and source is origin and self._rename_folder(source, target):
+            self._moved(source, target)
             return
         if source.describe().is_link and (self._rules.moving or self._leads_back(task)):
             raise self._refusal(source, "it is a link to a folder that cannot be followed")
@@ -184,6 +187,8 @@ class Transfer:
         info = source.describe()
         if old is None or self._may_replace(info, old):
             self._rules.send(source, target, report)
+            if self._rules.moving and source is origin:
+                self._moved(source, target)
         else:
             with self._counting:
                 self._outcomes[origin] = self._outcomes[origin]._replace(skipped=True)
@@ -199,6 +204,8 @@ class Transfer:
             try:
                 if not self._outcomes[origin].error:
                     folder.delete()  # Not recursive: a file that has arrived meanwhile must stay.
+                    if folder is origin and (result := self._outcomes[origin].result):
+                        self._moved(origin, result)
             except StorageError as error:
                 self._fail(origin, error)
 

@@ -56,7 +56,7 @@ class ActionRunner:
             step.carried = carried
             if outcome := await self._context.perform(step, self.attempts):
                 try:
-                    await self.route(outcome)
+                    await self.route(outcome, token.lineage.epoch)
                 except _Enough:
                     return None
                 return outcome
@@ -179,11 +179,19 @@ class ActionRunner:
         row = {"status": status.ERROR, "errorMessage": message, **self._action.failure_fields(error, message)}
         return row | {**error.result, "status": error.status} if isinstance(error, StepFailed) else row
 
-    async def route(self, outcome: Outcome) -> None:
+    async def route(self, outcome: Outcome, input_epoch: int = 0) -> None:
         results = outcome.results
         error = self._errors.pop(outcome.number, None)
         for ordinal, result in enumerate(results):
             token = outcome.token.nth(ordinal) if ordinal else outcome.token
+            if result.get("doneEarlier"):
+                # Nothing new has happened to it, so the steps that have followed from it still stand.
+                token = Token(
+                    token.id,
+                    token.row,
+                    Lineage(0, token.lineage.failures, token.lineage.cause),
+                    token.parents,
+                )
             if result["status"] in status.FAILURES:
                 await self._route_failure(outcome.number, token, result, error)
             else:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import time
 from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
@@ -17,7 +18,7 @@ from jobflow.runtime.failures import Frame, describe
 from jobflow.runtime.observer import NodeState
 from jobflow.runtime.services import Services
 from jobflow.runtime.threads import Work
-from jobflow.runtime.tokens import Lineage, Token
+from jobflow.runtime.tokens import Lineage, Token, digest
 from jobflow.runtime.turns import Turns, outlast
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class Step(Services, Generic[SettingsT]):
     straggler: Work[Any] | None = None
     # Set once its transactions are committed, so that it must not be tried again.
     is_committed = False
+    _has_parts = False
 
     def __init__(
         self, run: "Run", frame: Frame, token: Token, settings: SettingsT, shared: Effects | None = None
@@ -101,6 +103,23 @@ class Step(Services, Generic[SettingsT]):
     def recall(self, name: str, read: Callable[[], T]) -> T:
         """What `read` gives; if the step is resumed, what it gave the first time."""
         return self.run.recall(f"{self.component}/{name}/{self.token.id.hex()}", read)
+
+    @property
+    def _parts_key(self) -> str:
+        return f"{self.component}/parts/{self.token.id.hex()}/{self.fingerprint.hex()}/"
+
+    def part_done(self, name: str, value: Any) -> None:
+        """Record a part of the work that stays done even if the step then fails."""
+        self.run.recorder.fact(self._parts_key + digest(os.fsencode(name)).hex(), value)
+        self.run.recorder.commit()
+        self._has_parts = True
+
+    def parts_done(self) -> list[Any]:
+        """What the attempts since the step last succeeded have recorded with `part_done`."""
+        if not (self._has_parts or self.run.replay):
+            return []
+        self._has_parts = True
+        return self.run.session.recall.facts_under(self.run.id, self._parts_key)
 
     def check_cancelled(self) -> None:
         if self.is_cancelled:
@@ -228,6 +247,8 @@ class Step(Services, Generic[SettingsT]):
         run, number, sequence = self.run, self.number or 0, self.run.count()
         failed = next((row for row in results if row.get("status") in status.FAILURES), None)
         outcome = outcome or (failed["status"] if failed else status.FINISHED_OK)
+        if self._has_parts and outcome == status.FINISHED_OK:
+            run.recorder.forget_facts(self._parts_key)
         if outcome not in (status.RUNNING, status.PUBLISHING):
             stored = status.ERROR if outcome == status.ABORTED and failed else outcome
             run.recorder.step_ended(number, sequence, stored, self.is_destructive, results, self.notes)

@@ -1,9 +1,10 @@
 """Work that had partly taken effect when its run failed."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
-from tests.runtime.parts import FAIL, count, numbered, script
+from tests.runtime.parts import FAIL, SEEN, count, keep, numbered, script
 
 FIX_ONE_AT_A_TIME = "test $I = 0 || test -e fixed$I"
 
@@ -47,3 +48,44 @@ def test_an_insert_repeats_no_row_and_tries_a_refused_one_again(project):
         project.write("fixed2", "")
         assert project.resume().ok
         assert database.execute("SELECT i FROM t").fetchall() == [(0,), (1,), (0,)]
+
+
+def blocked_move(project, **settings):
+    for name in ("in/a", "in/b", "in/c", "done/b/obstacle"):
+        project.write(name, "")
+    return {"type": "MoveFiles", "targetURL": "done/", **settings}
+
+
+def test_every_moved_file_is_passed_on_exactly_once(project):
+    move = blocked_move(project, sourceURL="in/*", verboseOutput=True)
+    tell = script('basename "$F" >> trace', inputMapping="$out.environment.F = $in.0.path;")
+    project.job(
+        {"move": move, "tell": tell, "failed": FAIL | {"phase": 1}}, "move > tell", "move:error > failed"
+    )
+    project.fail()
+    shutil.rmtree(project / "done/b")
+    assert project.resume().ok
+    assert project.lines("trace") == ["a", "c", "b"]
+
+
+def test_files_moved_before_the_job_failed_are_not_forgotten(project):
+    move = blocked_move(project, sourceURL="in/*", verboseOutput=True)
+    project.job({"move": move, "keep": keep("right($in.0.path, 1)")}, "move > keep", dictionary=SEEN)
+    project.fail()
+    shutil.rmtree(project / "done/b")
+    assert project.resume().dictionary == {"seen": ["a", "b", "c"]}
+
+
+def test_a_list_of_sources_can_be_finished(project):
+    move = blocked_move(project, sourceURL=["in/a", "in/b"], retry={"attempts": 2, "delay": 0})
+    delete = {"type": "DeleteFiles", "fileURL": ["in/c", "in/d"]}
+    project.job(
+        {"move": move, "delete": delete, "keep": keep("$in.0.fileCount")},
+        "move > delete > keep",
+        dictionary=SEEN,
+    )
+    assert "1 of 2 failed. Cannot move" in project.fail()
+    shutil.rmtree(project / "done/b")
+    assert "in/d" in project.resume().error
+    project.write("in/d", "")
+    assert project.resume().dictionary == {"seen": ["2"]}
