@@ -75,11 +75,11 @@ class Recall:
         rows = self._journal.read(f"SELECT value FROM facts WHERE {FACTS_UNDER}", run_id, prefix)
         return [self._codec.decode(row[0])["value"] for row in rows]
 
-    def succeeded(self, run_id: int, component: str) -> list[int]:
-        """The component's steps that took effect, those that were run again since included."""
-        sql = "SELECT number FROM steps WHERE run_id = ? AND component = ? AND status IN (?, ?)"
+    def succeeded(self, run_id: int, component: str) -> list[tuple[int, int]]:
+        """The number and sequence of its steps that took effect, even if they were run again since."""
+        sql = "SELECT number, sequence FROM steps WHERE run_id = ? AND component = ? AND status IN (?, ?)"
         rows = self._journal.read(sql, run_id, component, status.FINISHED_OK, status.ASSUMED_OK)
-        return [row[0] for row in rows]
+        return [(number, sequence) for number, sequence in rows]
 
     def outputs(self, run_id: int, step: int, port: str) -> Iterator[list[Row] | str]:
         """The chunks that a step recorded for a port: rows, or the name of a file."""

@@ -19,23 +19,28 @@ class Additions:
         self._run = run = context.run
         self._prefix = f"{context.component}/added/"
         self._definition = context.definition.hex()
-        self._earlier: Counter[bytes] = Counter()
+        self._flow = context.flow
+        # What each earlier step wrote, by its sequence.
+        self._earlier: dict[int, Counter[bytes]] = {}
         self._new = bytearray()
         recall = run.session.recall
         recorded = recall.step(run.id, context.component, context.origin.id) if run.replay else None
         self._is_forced = bool(recorded and recorded.redo == status.REDO_FORCED)
-        for number in recall.succeeded(run.id, context.component) if recorded and not self._is_forced else ():
-            for hashes in recall.fact(run.id, self._key(number)):
-                self._earlier.update(_split(bytes.fromhex(hashes)))
+        if recorded and not self._is_forced:
+            for number, sequence in recall.succeeded(run.id, context.component):
+                for hashes in recall.fact(run.id, self._key(number)):
+                    self._earlier[sequence] = Counter(_split(bytes.fromhex(hashes)))
 
     def _key(self, step: int) -> str:
         return f"{self._prefix}{self._definition}/{step}"
 
-    def is_new(self, encoded_row: bytes) -> bool:
+    def is_new(self, encoded_row: bytes, epoch: int) -> bool:
+        """A record is new again once a step before it has run again, as that may have emptied the target."""
         hashed = blake2b(encoded_row, digest_size=HASH_BYTES).digest()
-        if self._earlier[hashed]:
-            self._earlier[hashed] -= 1
-            return False
+        for sequence, written in self._earlier.items():
+            if written[hashed] and sequence >= max(epoch, self._flow.epoch):
+                written[hashed] -= 1
+                return False
         self._new += hashed
         return True
 

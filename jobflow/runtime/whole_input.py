@@ -47,7 +47,7 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
             group.add(token)
             encoded = run.session.codec.encode(token.row).encode()
             content.update(encoded)
-            if not additions or additions.is_new(encoded):
+            if not additions or additions.is_new(encoded, token.lineage.epoch):
                 held[name].put(token)
     content.update(repr([list(port.record) for port in (*held.values(), *outputs.values())]).encode())  # type: ignore[attr-defined]
 

@@ -4,7 +4,9 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from tests.runtime.parts import FAIL, SEEN, count, keep, numbered, script
+import pytest
+
+from tests.runtime.parts import FAIL, FIXED, SEEN, count, keep, numbered, script
 
 FIX_ONE_AT_A_TIME = "test $I = 0 || test -e fixed$I"
 
@@ -89,3 +91,21 @@ def test_a_list_of_sources_can_be_finished(project):
     assert "in/d" in project.resume().error
     project.write("in/d", "")
     assert project.resume().dictionary == {"seen": ["2"]}
+
+
+@pytest.mark.parametrize("phase", [0, 1])
+def test_records_are_added_again_after_a_step_that_may_have_emptied_the_target(project, phase):
+    def job(emptying):
+        write = {"type": "FlatFileWriter", "fileURL": "out.csv", "append": True, "phase": phase}
+        empty = script(emptying, outputMapping="$out.0.i = 7;")
+        components = {"empty": empty, "write": write, "last": script(FIXED, phase=2)}
+        if phase:
+            components["rows"] = count(1)
+        project.job(components, "rows > write" if phase else "empty > write")
+
+    job("rm -f out.csv")
+    project.fail()
+    written = project.lines("out.csv")
+    job("rm out.csv; touch fixed")
+    assert project.resume().ok
+    assert project.lines("out.csv") == written
