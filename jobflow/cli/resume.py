@@ -6,7 +6,7 @@ import click
 
 from jobflow.cli import options
 from jobflow.cli.output import json_printer, plural, printable
-from jobflow.cli.running import Display, present
+from jobflow.cli.running import Display, RunCommand, present
 from jobflow.model.project import Project
 from jobflow.runtime import resume as resuming
 from jobflow.runtime.launch import Options
@@ -19,7 +19,7 @@ def _ask(name: str) -> str:
     return answer
 
 
-@click.command()
+@click.command(cls=RunCommand)
 @click.argument("run_id", metavar="RUN", type=click.IntRange(1, 2**63 - 1))
 @options.parameters
 @options.dictionary

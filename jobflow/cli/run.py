@@ -4,11 +4,11 @@ from typing import Any
 import click
 
 from jobflow.cli import options
-from jobflow.cli.running import Display, present
+from jobflow.cli.running import Display, RunCommand, present
 from jobflow.runtime.launch import run_job
 
 
-@click.command()
+@click.command(cls=RunCommand)
 @click.argument("job", type=click.Path(path_type=Path))
 @options.parameters
 @options.dictionary

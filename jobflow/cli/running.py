@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import NamedTuple, NoReturn
 
+import click
+
 from jobflow.cli import FAILED, INTERRUPTED
 from jobflow.cli.output import json_printer, plural, printable, say, write
 from jobflow.cli.progress import JsonLines, Lines, write_json_line
@@ -66,6 +68,29 @@ def _user() -> str | None:
     return None
 
 
+def _refusal(message: str) -> dict[str, object]:
+    return {
+        "runId": None,
+        "status": status.ERROR,
+        "dictionary": {},
+        "warnings": [],
+        "error": mask_urls(message),
+    }
+
+
+class RunCommand(click.Command):
+    """With `--json` it prints its one object even if the command line is wrong."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        wants_object = "--json" in args and not any(each.startswith("--query") for each in args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if wants_object:
+                json_printer(None)(_refusal(error.format_message()))
+            raise
+
+
 def present(
     display: Display, start: Callable[[Options], RunResult], preface: Callable[[], str] | None = None
 ) -> NoReturn:
@@ -78,15 +103,7 @@ def present(
             result = start(Options(observer, handles_signals=True, started_by=_user()))
     except JobflowError as error:
         if print_json:
-            print_json(
-                {
-                    "runId": None,
-                    "status": status.ERROR,
-                    "dictionary": {},
-                    "warnings": [],
-                    "error": mask_urls(str(error)),
-                }
-            )
+            print_json(_refusal(str(error)))
         raise
     if preface:
         display.tell(preface())

@@ -152,6 +152,10 @@ def _keys_at(model: type[Settings], pointer: Pointer) -> list[str]:
     return list(settings_of(model))
 
 
+# What other tools call a setting, where the closest spelling would mislead.
+_OTHER_NAMES = {"errorOutputMapping": "errorMapping", "maxRetries": "retry", "retries": "retry"}
+
+
 def _reword(model: type[Settings], pointer: Pointer, details: ErrorDetails) -> Mistake:
     if details["type"] == "missing" and isinstance(details["loc"][-1], int):
         return Mistake(pointer, "bad-value", "This list is too short.")
@@ -159,10 +163,16 @@ def _reword(model: type[Settings], pointer: Pointer, details: ErrorDetails) -> M
         return Mistake(pointer, "missing", f'"{pointer[-1]}" is required.')
     if details["type"] == "extra_forbidden":
         keys = _keys_at(model, pointer[:-1])
-        hint = did_you_mean(str(pointer[-1]), keys) or f"The settings are: {', '.join(keys) or 'none'}."
+        name = str(pointer[-1])
+        hint = (
+            did_you_mean(_OTHER_NAMES.get(name, name), keys)
+            or f"The settings are: {', '.join(keys) or 'none'}."
+        )
         return Mistake(pointer, "unknown-setting", f'There is no setting "{pointer[-1]}".', hint)
     if details["type"] in ("model_type", "dict_type"):
-        return Mistake(pointer, "bad-value", "This should be an object, in curly brackets.")
+        keys = _keys_at(model, pointer) if details["type"] == "model_type" else []
+        contents = f"Its keys are: {', '.join(keys)}." if keys else None
+        return Mistake(pointer, "bad-value", "This should be an object, in curly brackets.", contents)
     if details["type"] == "literal_error":
         choices = details["ctx"]["expected"].replace("'", '"')
         closest = did_you_mean(str(details["input"]), choices.split('"')[1::2])

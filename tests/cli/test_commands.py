@@ -115,3 +115,24 @@ def test_a_script_gets_its_text_in_an_ascii_locale(project):
     )
     done = project.cli("run", "job.json", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
     assert (done.returncode, project.read("out")) == (0, "é Zoë\n")
+
+
+@pytest.mark.parametrize("arguments", [["run", "job.json", "-p", "NAME"], ["resume", "last"]])
+def test_a_wrong_command_line_still_prints_the_json_object(project, arguments):
+    done = project.cli(*arguments, "--json")
+    printed = json.loads(done.stdout)
+    assert (done.returncode, printed["runId"], printed["status"]) == (2, None, "ERROR")
+    assert "Invalid value" in printed["error"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "hint"),
+    [
+        ("errorOutputMapping", "", '"errorMapping"'),
+        ("maxRetries", 3, '"retry"'),
+        ("retry", 3, "attempts, delay, backoff"),
+    ],
+)
+def test_a_setting_from_another_tool_leads_to_ours(project, setting, value, hint):
+    project.job({"act": {"type": "ExecuteScript", "script": "true", setting: value}})
+    assert hint in project.check()[0].hint
