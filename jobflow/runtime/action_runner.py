@@ -189,7 +189,7 @@ class ActionRunner:
                 token = Token(
                     token.id,
                     token.row,
-                    Lineage(0, token.lineage.failures, token.lineage.cause),
+                    token.lineage._replace(epoch=input_epoch),
                     token.parents,
                 )
             if result["status"] in status.FAILURES:

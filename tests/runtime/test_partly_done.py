@@ -109,3 +109,14 @@ def test_records_are_added_again_after_a_step_that_may_have_emptied_the_target(p
     job("rm out.csv; touch fixed")
     assert project.resume().ok
     assert project.lines("out.csv") == written
+
+
+def test_steps_after_a_moved_file_run_again_with_a_step_before_the_move(project):
+    move = blocked_move(project, sourceURL="in/*", verboseOutput=True)
+    tell = script('basename "$F" >> trace', inputMapping="$out.environment.F = $in.0.path;")
+    components = {"empty": script("rm -f trace"), "move": move, "tell": tell, "failed": FAIL | {"phase": 1}}
+    project.job(components, "empty > move > tell", "move:error > failed")
+    project.fail()
+    shutil.rmtree(project / "done/b")
+    assert project.cli("resume", 1, "--from", "empty").returncode == 0
+    assert project.lines("trace") == ["a", "b", "c"]
