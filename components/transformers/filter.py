@@ -29,6 +29,7 @@ class Filter(Component):
     inputs = Ports(Port("in", required=True))
     outputs = Ports(Port("out", "The expression is true."), Port("rejected", "It is false."), ERROR_PORT)
     keeps_record = True
+    column_settings = ("filterExpression",)
 
     def check(self, check: Check[Settings]) -> None:
         if not check.missing:

@@ -19,6 +19,7 @@ class Map(Component):
     inputs = Ports(Port("in", required=True))
     outputs = Ports(Port("out"), ERROR_PORT, more=True)
     sure_output = "out"
+    column_settings = ("transform",)
 
     def check(self, check: Check[Settings]) -> None:
         self._code = compile_routed(check, "transform", check.input_slots())

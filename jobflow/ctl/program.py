@@ -27,26 +27,29 @@ def compile_program(
     """
     # The compiler and the function table load late, so that a job without CTL never pays for them.
     from jobflow.ctl.check.checker import check_program
+    from jobflow.ctl.check.signatures import parse_signature
 
-    return Program(*check_program(source, scope, entries))
+    return Program(*check_program(source, scope, entries), parse_signature(entries[0]).name)
 
 
 def compile_expression(source: str, scope: Scope, result: Type = BOOLEAN) -> "Program":
     """Check a bare expression. Its entry is named "evaluate"."""
     from jobflow.ctl.check.checker import check_expression
 
-    return Program(*check_expression(source, scope, result))
+    return Program(*check_expression(source, scope, result), "evaluate")
 
 
 class Program:
     """It can be started only if it has no `problems`."""
 
-    def __init__(self, checker: "Checker", tree: Tree, outputs: dict[int, Record]) -> None:
+    def __init__(self, checker: "Checker", tree: Tree, outputs: dict[int, Record], main: str) -> None:
         script = checker.script
         self.source = script.source
         self.sources = script.sources
         self.scope = checker.scope
         self.tree = tree
+        # The name of its first entry point.
+        self.main = main
         found = dict.fromkeys(map(self.sources.in_program, [*script.problems, *checker.problems]))
         self.problems = sorted(found, key=lambda problem: problem.start)
         self.imports = script.imports

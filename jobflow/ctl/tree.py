@@ -111,5 +111,20 @@ def may_be_null(node: Node) -> bool:
     return node.op not in _NEVER_NULL and node.op not in ("input", "output", "context")
 
 
+def never_null_locals(body: Node) -> set[Variable]:
+    """The variables that a function declares, and to which it assigns nothing that may be null."""
+    declared, nullable = set(), set()
+    pending = [body]
+    while pending:
+        node = pending.pop()
+        pending += node.args
+        if node.op == "assign" and (target := node.args[0]).op == "variable":
+            if node.value == "declaration" and not target.value.is_global:
+                declared.add(target.value)
+            if may_be_null(node.args[1]):
+                nullable.add(target.value)
+    return declared - nullable
+
+
 def record_type(record: Record) -> Type:
     return Type("record", record=record)

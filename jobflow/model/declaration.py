@@ -68,6 +68,8 @@ class Declaration:
     needs_record: ClassVar[bool] = False
     # The output that every token reaches unless the component fails, if there is one.
     sure_output: ClassVar[str | None] = None
+    # The CTL settings that it runs on columns where their code allows.
+    column_settings: ClassVar[tuple[str, ...]] = ()
     # Any token that reaches it fails the job.
     fails_job: ClassVar[bool] = False
 

@@ -163,3 +163,24 @@ def test_a_graph_without_frames_never_imports_polars(project):
     project.graph(components, "source > keep > map > trash", "map:error > trash:1")
     script = "import sys, jobflow; assert jobflow.run('job.json').ok; assert 'polars' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], cwd=project.root, check=True)
+
+
+def test_explain_says_how_each_mapping_runs(project):
+    project.write("lib/frames.py", FRAMES)
+    components = {
+        "source": {"type": "Frames"},
+        "keep": {"type": "Filter", "filterExpression": "$in.0.id > 5"},
+        "stamp": mapping(["$out.0.id = $in.0.id;", "$out.0.luck = random();"]),
+        "copy": mapping("$out.0.* = $in.0.*;"),
+        "trash": {"type": "Trash"},
+    }
+    project.graph(components, "source > keep > stamp > copy > trash")
+    lines = project.cli("check", "--explain", "job.json").stdout.splitlines()
+    assert [line.partition(": ")[2] for line in lines[:3]] == [
+        'Component "keep", setting "filterExpression": runs on columns.',
+        'Component "stamp", setting "transform": runs row by row, because it uses random values: random()',
+        'Component "copy", setting "transform": runs row by row, because "stamp" sends it rows.',
+    ]
+    stamp = json.loads(project.cli("check", "--explain", "--json", "job.json").stdout)["mappings"][1]
+    assert stamp["runs"] == "rows"
+    assert project.lines("job.json")[stamp["line"] - 1][stamp["column"] - 1 :].startswith("random()")

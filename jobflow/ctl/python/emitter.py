@@ -10,7 +10,7 @@ from jobflow.ctl.python.expressions import ExpressionEmitter, Frame, variable_na
 from jobflow.ctl.python.failures import FILE_NAME, Failures
 from jobflow.ctl.python.templates import place
 from jobflow.ctl.sources import Sources
-from jobflow.ctl.tree import Node, Routine, Tree, Variable
+from jobflow.ctl.tree import Node, Routine, Tree, Variable, never_null_locals
 
 # Runs the top-level statements, given blank inputs and outputs. It returns the entry points, and a
 # function that gives the value of each global by its number.
@@ -92,6 +92,7 @@ class Emitter(ExpressionEmitter):
 
     def function(self, name: str, parameters: Sequence[Variable], body: Node) -> Code:
         frame = self.frame = Frame()
+        self.never_null = never_null_locals(body)
         statements = self.run(body)
         top = list(frame.helpers)
         for local, slot in frame.slots.items():

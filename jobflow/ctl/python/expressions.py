@@ -21,6 +21,7 @@ from jobflow.ctl.types import DECIMAL, INTEGER, LONG, NUMBER, STRING, VARIANT
 # A longer chain is written flat, because Python's compiler recurses.
 _LONGEST_NESTED_CHAIN = 4
 
+_SMALL = 2**30 - 1
 _RANGES = {INTEGER: INTEGER_RANGE, LONG: LONG_RANGE}
 _DECIMAL_OPERATORS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
 _WHOLE_DIVISION = {"/": operations.divide_whole, "%": operations.remainder_whole}
@@ -49,6 +50,7 @@ class ExpressionEmitter:
         self.preamble: list[ast.stmt] = []
         self.frame = Frame()
         self.numbers = count()
+        self.never_null: set[Variable] = set()
 
     def fresh(self) -> str:
         return f"t{next(self.numbers)}"
@@ -171,7 +173,8 @@ class ExpressionEmitter:
 
     def in_range(self, value: ast.expr, node: Node) -> ast.expr:
         low, high = _RANGES[node.type]
-        template = f"T if {low} <= (T := A) <= {high} else F()"
+        # Python compares small numbers much faster than it compares one with a bound.
+        template = f"T if (T := A) < {_SMALL} and T > -{_SMALL} or {low} <= T <= {high} else F()"
         return self.py(template, node, A=value, F=self.constant(operations.overflow))
 
     def emit_negate(self, node: Node) -> ast.expr:
@@ -213,6 +216,8 @@ class ExpressionEmitter:
             return self.in_range(self.py(f"A {operator} B", node, A=left, B=right), node)
         if is_positive:
             sign = "//" if operator == "/" else "%"
+            if isinstance(left, ast.Name):
+                return self.py(f"A {sign} B if A >= 0 else -(-A {sign} B)", node, A=left, B=right)
             return self.py(f"T {sign} B if (T := A) >= 0 else -(-T {sign} B)", node, A=left, B=right)
         return self.in_range(self.apply(_WHOLE_DIVISION[operator], node, left, right), node)
 
@@ -243,6 +248,8 @@ class ExpressionEmitter:
         return self.py("(T := A) is None", node, A=node.args[0])
 
     def emit_nvl(self, node: Node) -> ast.expr:
+        if node.args[0].op == "variable" and node.args[0].value in self.never_null:
+            return self.emit(node.args[0])
         return self.py("B if (T := A) is None else T", node, A=node.args[0], B=node.args[1])
 
     def emit_in(self, node: Node) -> ast.expr:
