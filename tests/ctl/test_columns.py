@@ -78,7 +78,8 @@ TEMPLATES = {
     "N": ARITHMETIC
     + "(<N> / <I>);(<L> * <N>);floor(<N>);ceil(<N>);sqrt(<D>);str2double(<S>);decimal2double(<D>)",
     "D": ARITHMETIC
-    + "(<D> * <I>);(<D> + <L>);(<D> * <N>);(<D> / 100);round(<D>, 1);round(<D>, 3);round(<D>);"
+    + "(<D> * <I>);(<D> + <L>);(<D> * <N>);(<D> / 100);round(<D>, 1);round(<D>, 3);round(<D> / <D>, 2);($out.0.d = <D> / <I>);($out.0.e = <D> / <D>);"
+    "round(<D>);"
     "roundHalfToEven(<D>, 1);floor(<D>);ceil(<D>);str2decimal(<S>)",
     "S": "(<S> + <S>);(<S> + <I>);(<S> + <D>);(<S> + <N>);(<S> + <B>);(<S> + <T>);upperCase(<S>);lowerCase(<S>);"
     "trim(<S>);substring(<S>, <I>);substring(<S>, 1, <I>);left(<S>, 2);right(<S>, 2);charAt(<S>, 1);"
@@ -125,7 +126,10 @@ return ALL;
 """
 LOCALS = " ".join(f"{type} local{kind};" for kind, type in KINDS.items())
 SCOPE = Scope(
-    {0: Slot(SOURCE)}, {0: Slot(TARGET), 1: Slot(SOURCE)}, Record.of(count="integer"), {"COUNT": INTEGER}
+    {0: Slot(SOURCE)},
+    {0: Slot(TARGET), 1: Slot(SOURCE)},
+    Record.of(count="integer"),
+    {"COUNT": INTEGER, "UNSET": INTEGER},
 )
 
 
@@ -246,3 +250,22 @@ def test_obstacles_name_their_construct(statements, reason, construct):
     program = compiled(statements)
     obstacle = program.obstacle("transform")
     assert (obstacle.reason, program.sources.quote(obstacle.node)) == (reason, construct)
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        " else ".join(f"if ($in.0.i == {n}) $out.0.s = 'v{n}';" for n in range(500)),
+        "switch ($in.0.i) {" + "".join(f"case {n}: $out.0.d = {n}.5D; break;" for n in range(300)) + "}",
+        "localS = $in.0.s;" + "localS = left(localS + localS, 5);" * 200,
+        "localN = " + " + ".join(["nvl($in.0.n, 0)"] * 80) + ";",
+        r'localB = $in.0.s == "\ud800" || contains($in.0.s, "\udc00");',
+        "if ($in.0.i == 12345) localI = 1 / 0 + ${UNSET};",
+        "localB = in($in.0.i, [1L, 9223372036854775807L]) && replace($in.0.s, '[a-z&&b]', '') == '';",
+    ],
+    ids=["else-if", "switch", "reuse", "sum", "surrogate", "unreached", "wide-list"],
+)
+def test_long_and_odd_programs_agree(statements):
+    program = compiled(statements)
+    assert program.obstacle("transform") is None
+    assert agreeing_rows(program, random_rows(Random(2), 50, 0.1), environment()) == 50

@@ -65,6 +65,27 @@ def _quotient(site: Site, left: Value, right: Value) -> Value | None:
     return product and site.rescaled(product)
 
 
+def cut_quotient(site: Site, left: Value, right: Value, scale: int) -> Value | None:
+    """The quotient without the digits beyond `scale`, by dividing whole numbers."""
+    shifted = scale + right.scale
+    if not (left.is_native and right.is_native) or shifted > EXACT_DIGITS - _FEWEST_WHOLE_DIGITS:
+        return None
+    dividend = site.exact(_cut(left, decimal_type(EXACT_DIGITS - shifted, shifted))).expr.to_physical()
+    divisor = right.expr.to_physical()
+    units = dividend.abs() // divisor.abs() * dividend.sign() * divisor.sign()
+    quotient = units.cast(pl.Decimal(EXACT_DIGITS, 0)) * constant(Decimal(1).scaleb(-scale), DECIMAL).expr
+    return site.checked(
+        quotient, type=decimal_type(min(left.whole_digits + right.scale, EXACT_DIGITS - scale), scale)
+    )
+
+
+def _cut(value: Value, type: Type) -> pl.Expr:
+    """Null where it has too many whole digits."""
+    scale = type.scale or 0
+    cut = value.expr.truncate(scale) if value.scale > scale else value.expr
+    return cut.cast(dtype_of(type), strict=False)
+
+
 def _result(site: Site, expr: pl.Expr, type: Type, is_narrowed: bool, *operands: Value) -> Value:
     may_fail = is_narrowed or any(each.nullable for each in operands)
     result = site.checked(expr, type=type) if may_fail else site.exact(expr, type=type)
@@ -72,9 +93,7 @@ def _result(site: Site, expr: pl.Expr, type: Type, is_narrowed: bool, *operands:
 
 
 def fit(site: Site, value: Value, type: Type) -> Value:
-    scale = type.scale or 0
-    cut = value.expr.truncate(scale) if value.scale > scale else value.expr
-    fitted = cut.cast(dtype_of(type), strict=False)
-    if value.whole_digits <= (type.precision or 0) - scale:
+    fitted = _cut(value, type)
+    if value.whole_digits <= (type.precision or 0) - (type.scale or 0):
         return site.exact(fitted, nullable=value.nullable, type=type)
     return site.checked(fitted, unless_null=value, type=type)

@@ -18,7 +18,7 @@ from jobflow.ctl.environment import Environment
 from jobflow.ctl.python.emitter import build_operation
 from jobflow.ctl.sources import Sources
 from jobflow.ctl.tree import VOID, Node, Routine, Tree
-from jobflow.ctl.types import BOOLEAN, VARIANT, Type
+from jobflow.ctl.types import BOOLEAN, DECIMAL, VARIANT, Type
 
 # The key, among the variables, of the value that a branch or a function gives.
 RESULT = "result"
@@ -76,8 +76,14 @@ class Emitter:
         return build_operation(node, self._sources, self._environment)
 
     def _fold(self, node: Node, operands: list[Value]) -> Value:
+        return self._attempt(
+            node, lambda: constant(self._scalar(node)(*(each.constant for each in operands)), node.type)
+        )
+
+    def _attempt(self, node: Node, compute: Callable[[], Value]) -> Value:
+        """A constant that cannot be had fails only the rows that reach it."""
         try:
-            return constant(self._scalar(node)(*(each.constant for each in operands)), node.type)
+            return compute()
         except Exception:
             self.plan.doubt(self.path.live, TRUE.expr)
             return constant(None, node.type)
@@ -86,7 +92,7 @@ class Emitter:
         return constant(node.value, node.type)
 
     def emit_parameter(self, node: Node) -> Value:
-        return self._read(node)
+        return self._attempt(node, partial(self._read, node))
 
     def emit_variable(self, node: Node) -> Value:
         if node.value.is_global:
@@ -111,10 +117,30 @@ class Emitter:
         return value if is_unchanged else self.operate(node, [value])
 
     def emit_call(self, node: Node) -> Value:
+        if node.value.name == "round" and node.args[-1].op == "literal" and len(node.args) == 2:
+            # One more digit decides a rounding whose ties go away from zero.
+            places = self.emit(node.args[1])
+            return self.operate(
+                node, [self._needed_to(max(places.constant or 0, 0) + 1, node.args[0]), places]
+            )
         if node.value.name != "raiseError":
             return self.operate(node, [self.emit(each) for each in node.args])
         self.plan.doubt(self.path.live, TRUE.expr)
         return _NOTHING
+
+    def emit_fit(self, node: Node) -> Value:
+        scale = node.type.scale
+        value = self.emit(node.args[0]) if scale is None else self._needed_to(scale, node.args[0])
+        return self.operate(node, [value])
+
+    def _needed_to(self, scale: int, node: Node) -> Value:
+        """A value whose digits beyond `scale` do not matter, which lets Polars divide decimals."""
+        if (node.op, node.type) != ("arithmetic", DECIMAL) or node.value != "/":
+            return self.emit(node)
+        left, right = map(self.emit, node.args)
+        site = Site(self.plan, self.path.live, node, self._environment, lambda value: value)
+        quotient = decimals.cut_quotient(site, left, right, scale) if left.name or right.name else None
+        return quotient or self.operate(node, [left, right])
 
     def emit_isnull(self, node: Node) -> Value:
         return self._is_null(self.emit(node.args[0]))

@@ -1,6 +1,7 @@
 """Applies a Python function to each value, for an operation that has no exact column form."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -88,10 +89,10 @@ def _apply(
     failures = []
     calls = map(function, *arguments)
     while len(results) < count:
-        try:
-            # After a failure, this goes on with the next arguments.
+        # After a failure, this goes on with the next arguments.
+        with suppress(Exception):
             results.extend(calls)
-        except Exception:
+        if len(results) < count:
             failures.append(len(results))
             results.append(None)
     return results, failures

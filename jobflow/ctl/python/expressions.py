@@ -206,7 +206,9 @@ class ExpressionEmitter:
         operator, divisor = node.value, node.args[1]
         right = self.operand(divisor)
         if node.type == DECIMAL:
-            return self.apply(getattr(DECIMAL_CONTEXT, _DECIMAL_OPERATORS[operator]), node, left, right)
+            value = self.apply(getattr(DECIMAL_CONTEXT, _DECIMAL_OPERATORS[operator]), node, left, right)
+            # Python's decimals have a negative zero, and CTL's do not.
+            return value if operator in "+-" else self.py("(T := A) or T.copy_abs()", node, A=value)
         is_positive = divisor.op == "literal" and (divisor.value or 0) > 0
         if node.type == NUMBER:
             if operator == "%" or (operator == "/" and not is_positive):
