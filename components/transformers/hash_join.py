@@ -50,6 +50,7 @@ class HashJoin(DataComponent):
 
     inputs = Ports(Port("in", "The master.", required=True), Port("slave", required=True), more=True)
     outputs = Ports(Port("out"), Port("unmatched", "The masters for which a slave has no match."))
+    column_settings = ("transform",)
 
     def check(self, check: Check[Settings]) -> None:
         if check.missing or not require_fixed(check, "joinKey", "joinType"):

@@ -26,6 +26,7 @@ class Partition(Component):
 
     inputs = Ports(Port("in", required=True))
     outputs = Ports(Port("out", required=True), more=True)
+    column_settings = ("partitionSource", "partitionExpression")
     keeps_record = True
 
     def check(self, check: Check[Settings]) -> None:

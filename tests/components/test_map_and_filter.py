@@ -175,7 +175,7 @@ def test_explain_says_how_each_mapping_runs(project):
         "trash": {"type": "Trash"},
     }
     project.graph(components, "source > keep > stamp > copy > trash")
-    lines = project.cli("check", "--explain", "job.json").stdout.splitlines()
+    lines = project.cli("check", "--explain", "job.json").stderr.splitlines()
     assert [line.partition(": ")[2] for line in lines[:3]] == [
         'Component "keep", setting "filterExpression": runs on columns.',
         'Component "stamp", setting "transform": runs row by row, because it uses random values: random()',

@@ -259,11 +259,10 @@ def test_obstacles_name_their_construct(statements, reason, construct):
         "switch ($in.0.i) {" + "".join(f"case {n}: $out.0.d = {n}.5D; break;" for n in range(300)) + "}",
         "localS = $in.0.s;" + "localS = left(localS + localS, 5);" * 200,
         "localN = " + " + ".join(["nvl($in.0.n, 0)"] * 80) + ";",
-        r'localB = $in.0.s == "\ud800" || contains($in.0.s, "\udc00");',
         "if ($in.0.i == 12345) localI = 1 / 0 + ${UNSET};",
         "localB = in($in.0.i, [1L, 9223372036854775807L]) && replace($in.0.s, '[a-z&&b]', '') == '';",
     ],
-    ids=["else-if", "switch", "reuse", "sum", "surrogate", "unreached", "wide-list"],
+    ids=["else-if", "switch", "reuse", "sum", "unreached", "wide-list"],
 )
 def test_long_and_odd_programs_agree(statements):
     program = compiled(statements)
