@@ -82,9 +82,9 @@ class InPlaceAction(FileAction):
     ) -> list[Row | StepFailed]:
         def work(location: Location) -> None:
             step.check_cancelled()
-            change(location)
-            if consumed:
+            if consumed and location.stat():
                 consumed.note(location)
+            change(location)
 
         step.result["fileURL"] = ";".join(as_list(step.settings.file_url))
         outcomes = [Outcome(*pair) for pair in zip(locations, in_flight(locations, work), strict=True)]

@@ -15,11 +15,11 @@ class Consumed:
         self._step = step
         self._earlier: dict[Location, Outcome] = {}
         positions: dict[int, Location] = {}
-        for position, source_url, result_url in step.parts_done():
+        for position, source_url, result_url, is_done in step.parts_done():
             step.require_secrets([source_url, result_url])
             source = step.files.locate(source_url)
-            if not source.stat():
-                result = step.files.locate(result_url) if result_url else None
+            result = step.files.locate(result_url) if result_url else None
+            if not source.stat() and (is_done or not result or result.stat()):
                 self._earlier[source] = Outcome(source, result=result, done_earlier=True)
                 positions[position] = source
         found = find(step.files, urls, connection, allow_empty or bool(self._earlier))
@@ -32,10 +32,13 @@ class Consumed:
         everything += self._earlier.keys() - positions.values()
         self._positions = {each: position for position, each in enumerate(everything)}
 
-    def note(self, source: Location, result: Location | None = None) -> None:
+    def note(self, source: Location, result: Location | None = None, is_done: bool = False) -> None:
+        """Call it before acting too, as a crash may come between the act and its note."""
         # With one source, the step's own record says as much.
         if len(self._positions) > 1:
-            self._step.part_done(source.url, [self._positions[source], source.url, result and result.url])
+            self._step.part_done(
+                source.url, [self._positions[source], source.url, result and result.url, is_done]
+            )
 
     def with_earlier(self, outcomes: list[Outcome]) -> list[Outcome]:
         return sorted([*outcomes, *self._earlier.values()], key=lambda each: self._positions[each.source])

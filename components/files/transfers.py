@@ -43,8 +43,10 @@ class _Task(NamedTuple):
 class Transfer:
     """One operation on many sources. One that fails is recorded, and the rest are tried."""
 
-    def __init__(self, rules: Rules, progress: Progress, moved: Callable[[Location, Location], None]) -> None:
-        """`moved` hears of each matched source as soon as it has gone, and where to."""
+    def __init__(
+        self, rules: Rules, progress: Progress, moved: Callable[[Location, Location, bool], None]
+    ) -> None:
+        """`moved` hears of each matched source that moves, where to, and whether it has gone yet."""
         self._moved = moved
         self._rules = rules
         self._progress = progress
@@ -126,7 +128,7 @@ class Transfer:
     def _plan_folder(self, task: _Task) -> None:
         origin, source, target = task
         if self._rules.moving and source is origin and self._rename_folder(source, target):
-            self._moved(source, target)
+            self._moved(source, target, True)
             return
         if source.describe().is_link and (self._rules.moving or self._leads_back(task)):
             raise self._refusal(source, "it is a link to a folder that cannot be followed")
@@ -186,9 +188,12 @@ class Transfer:
             raise self._refusal(source, f"{target} is the same file")
         info = source.describe()
         if old is None or self._may_replace(info, old):
+            is_noted = self._rules.moving and source is origin
+            if is_noted:
+                self._moved(source, target, False)
             self._rules.send(source, target, report)
-            if self._rules.moving and source is origin:
-                self._moved(source, target)
+            if is_noted:
+                self._moved(source, target, True)
         else:
             with self._counting:
                 self._outcomes[origin] = self._outcomes[origin]._replace(skipped=True)
@@ -205,7 +210,7 @@ class Transfer:
                 if not self._outcomes[origin].error:
                     folder.delete()  # Not recursive: a file that has arrived meanwhile must stay.
                     if folder is origin and (result := self._outcomes[origin].result):
-                        self._moved(origin, result)
+                        self._moved(origin, result, True)
             except StorageError as error:
                 self._fail(origin, error)
 

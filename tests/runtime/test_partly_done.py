@@ -120,3 +120,21 @@ def test_steps_after_a_moved_file_run_again_with_a_step_before_the_move(project)
     shutil.rmtree(project / "done/b")
     assert project.cli("resume", 1, "--from", "empty").returncode == 0
     assert project.lines("trace") == ["a", "b", "c"]
+
+
+DIE_AFTER_A_RENAME = """
+import os
+
+def arm():
+    replace = os.replace
+    os.replace = lambda *paths: (replace(*paths), os.kill(os.getpid(), 9))
+"""
+
+
+def test_a_file_moved_just_before_a_crash_is_not_forgotten(project):
+    move = blocked_move(project, sourceURL=["in/a", "in/c"], verboseOutput=True)
+    project.write("trap.py", DIE_AFTER_A_RENAME)
+    components = {"arm": {"type": "ExecutePython", "function": "trap:arm"}, "move": move}
+    project.job(components | {"keep": keep("right($in.0.path, 1)")}, "arm > move > keep", dictionary=SEEN)
+    assert project.cli("run", "job.json").returncode == -9
+    assert project.resume(in_doubt="rerun").dictionary == {"seen": ["a", "c"]}
