@@ -43,6 +43,8 @@ class FlatFileReader(Reader):
         chunks = Chunks(file)
         if layout := find_layout(file, chunks):
             yield from _Body(file, chunks, layout).tables()
+        elif file.settings.has_header and not file.settings.allow_empty:
+            file.warn('The file has not even a header. Set "allowEmpty" if that may happen.')
 
 
 class _Body:

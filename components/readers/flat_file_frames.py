@@ -28,6 +28,10 @@ _MISLEADING_STARTS = (
 def delimited_frame(chunk: bytes, splitter: Delimited, types: list[pl.DataType]) -> pl.DataFrame | None:
     separator, quote = splitter.delimiter.encode(), splitter.quote.encode()
     is_quoted = bool(quote) and quote in chunk
+    if splitter.is_spaced:
+        if is_quoted:
+            return None
+        chunk = chunk.replace(separator + b" ", separator)
     if len(separator) > 1 and not is_quoted and _SPARE_SEPARATOR not in chunk:
         chunk, separator = chunk.replace(separator, _SPARE_SEPARATOR), _SPARE_SEPARATOR
     if b"\r" in chunk and chunk.count(b"\r") != chunk.count(b"\r\n"):

@@ -92,6 +92,14 @@ class _Head:
         splitters = [Delimited(self._settings, each, self._chunks.ends) for each in self._delimiters()]
         if not self._settings.has_header:
             return self._by_position(splitters)
+        choice = self._choose(splitters)
+        if choice and _is_spaced(choice):
+            choice = self._choose(
+                [Delimited(self._settings, choice.splitter.delimiter, self._chunks.ends, True)]
+            )
+        return self._with_header(choice) if choice else None
+
+    def _choose(self, splitters: list[Delimited]) -> _Choice | None:
         is_known = bool(len(self._file.record))
         choice = self._first_row_header(splitters) if is_known else None
         if choice is None:
@@ -101,7 +109,7 @@ class _Head:
                 return None
             judge = self._by_names if is_known else _by_shape
             choice = max((judge(*sample) for sample in samples), key=lambda each: each.merit)
-        return self._with_header(choice)
+        return choice
 
     def _require_end(self) -> None:
         if not self._chunks.is_last:
@@ -158,6 +166,16 @@ class _Head:
                 f"No row names any of the fields {fields}. The first is {quoted(header.raw)}.", hint
             )
         return Layout(choice.splitter, headings, file.match(headings) if len(file.record) else {})
+
+
+def _is_spaced(choice: _Choice) -> bool:
+    """Whether the header is written "a, b, c"."""
+    header, delimiter = choice.rows[choice.position].raw, choice.splitter.delimiter
+    return (
+        len(delimiter) == 1
+        and delimiter != " "
+        and 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+    )
 
 
 def _by_shape(splitter: Delimited, rows: list[TextRow]) -> _Choice:

@@ -40,10 +40,18 @@ class TextRow(NamedTuple):
 
 
 class Delimited:
-    def __init__(self, settings: FlatFileSettings, delimiter: str, ends: re.Pattern[str]) -> None:
+    """If the file `is_spaced`, a space after a delimiter is no part of the value."""
+
+    def __init__(
+        self, settings: FlatFileSettings, delimiter: str, ends: re.Pattern[str], is_spaced: bool = False
+    ) -> None:
+        self.is_spaced = is_spaced
         self.delimiter, self.quote, self._ends = delimiter, settings.quote, ends
         self._merges = settings.merge_delimiters
-        quote, between = re.escape(self.quote), f"(?:{re.escape(delimiter)}){'+' * self._merges}"
+        quote, between = (
+            re.escape(self.quote),
+            f"(?:{re.escape(delimiter)}){'+' * self._merges}{' ?+' * is_spaced}",
+        )
         blanks = "".join(each for each in BLANKS if each not in delimiter)
         pad = f"[{blanks}]*+" if settings.trim and blanks else ""
         self._opening = f"{pad}{quote}((?:[^{quote}]++|{quote}{quote})*+)"
@@ -62,7 +70,10 @@ class Delimited:
                 if row is None:
                     return
             else:
-                row = TextRow([cell or None for cell in line.split(delimiter)], line, end)
+                cells = (line.replace(f"{delimiter} ", delimiter) if self.is_spaced else line).split(
+                    delimiter
+                )
+                row = TextRow([cell or None for cell in cells], line, end)
             if self._merges:
                 row = row._replace(cells=[cell for cell in row.cells if cell is not None])
             yield row

@@ -24,6 +24,7 @@ BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
 )
 _NUMERAL = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)([eE][+-]?[0-9]{1,4})?")
+_TYPOGRAPHIC = str.maketrans("−－．０１２３４５６７８９", "--.0123456789")
 REMEMBERED_DATES = 1 << 14
 
 
@@ -93,8 +94,8 @@ class ValueReader:
     def _exact(self, text: str) -> Decimal:
         if self.numbers:
             return self.numbers.parse(text)
-        if _NUMERAL.fullmatch(text):
-            return Decimal(text)
+        if _NUMERAL.fullmatch(plain := text if text.isascii() else text.translate(_TYPOGRAPHIC)):
+            return Decimal(plain)
         if re.fullmatch(r"[+-]?[\d. \xa0]*,[\d,.]+", text):
             raise JobflowError(
                 f"{quoted(text)} is ambiguous: its comma may be a decimal comma or separate thousands.",

@@ -118,7 +118,9 @@ def damaged_file(rng, delimiter, width):
     for _ in range(200):
         line = delimiter.join([rng.choice(texts), rng.choice(["1", "", "-20"]), rng.choice(texts)][:width])
         lines.append(mutated(rng, line, [delimiter, *'"\n\r \t\0#\ufeff1']) if rng.random() < rate else line)
-    return ending.join([delimiter.join("abc"[:width]), *lines]) + rng.choice(["", ending])
+    return ending.join([(delimiter + " " * (rate == 0.1)).join("abc"[:width]), *lines]) + rng.choice(
+        ["", ending]
+    )
 
 
 @pytest.mark.parametrize("seed", range(40))

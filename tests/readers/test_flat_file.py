@@ -22,6 +22,7 @@ sizes = pytest.mark.parametrize("size", [1, 3000])
 SAVED = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";"),
+    "spaced": CLEAN.replace(",", ", ").replace("Zoé", '"Zoé"'),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "sep line": "sep=^\r\n" + CLEAN.replace(",", "^"),
@@ -39,6 +40,7 @@ SAVED = {
 RESPELT = {
     "headings": CLEAN.replace("id,first_name,day", " ID ,First  Name,DAY"),
     "order and extras": "price,x,day,firstName,id\n1.5,,2024-03-25,Zoé,1\n20,,2024-12-13,Bo,2\n",
+    "full-width digits": CLEAN.replace("1.50", "１.５０"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "slashed dates": CLEAN.replace("2024-03-25", "25/03/2024").replace("2024-12-13", "12/13/2024"),
     "named months": CLEAN.replace("2024-03-25", "25-MAR-2024").replace("2024-12-13", '"December 13, 2024"'),
@@ -147,6 +149,11 @@ def test_bad_rows_go_to_the_port_with_physical_lines(project, size):
 
 def test_text_that_starts_like_compressed_data_is_text(project):
     assert read(project, "a\n" + "x^y\n" * 5000).values == [("x^y",)] * 5000
+
+
+def test_an_empty_file_is_warned_of(project):
+    assert "not even a header" in read(project, "", PAIR).warnings[0]
+    assert read(project, "id,text", PAIR) == read(project, "", PAIR, allowEmpty=True) == ([], [], None, [])
 
 
 def test_limits_and_skipping(project):
