@@ -9,11 +9,12 @@ from pydantic import Field
 
 from jobflow import api
 from jobflow.api import UNKNOWN, Batch, Check, ConnectionName, DataComponent, Port, Ports, Record, Stream, Url
+from jobflow.storage.archives import unwrap
 
 from .errors import BadSetting, BadValue
 from .outputs import OutputFile, Outputs
 from .parts import Partitions, split
-from .targets import Names, Target, key_tags, unwrap
+from .targets import Names, Target, key_tags
 from .texts import FieldText
 
 

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from jobflow.api import Batch, JobflowError, Record
 from jobflow.ctl.text.display import quoted
+from jobflow.storage.archives import unwrap
 
 from .base import FileWriter, Format, TextSettings, require_fields
 from .errors import BadSetting, BadValue
 from .lines import DelimitedLines, FixedLines, Lines
 from .outputs import OutputFile, TextOutput, find_charset
-from .targets import unwrap
 from .texts import FieldText
 
 MAX_WIDTH = 1_000_000

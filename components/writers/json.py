@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import Field
 
 from jobflow.api import Batch, Record, Stream
+from jobflow.storage.archives import unwrap
 
 from .base import FileWriter, Format, TextSettings, require_distinct, without
 from .errors import BadSetting
 from .json_values import Objects
 from .nesting import NESTING_PORTS, Nested, Nesting
 from .outputs import OutputFile, TextOutput, find_charset
-from .targets import unwrap
 from .texts import heading
 
 

@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import Field
 
 from jobflow.api import Batch, JobflowError, Record, Stream
+from jobflow.storage.archives import unwrap
 
 from .base import FileWriter, Format, WriterSettings
 from .cells import Cell, Column
 from .errors import BadSetting, BadValue
 from .outputs import OutputFile
-from .targets import unwrap
 from .texts import heading, values_of
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT, MAX_NAME = 1_048_576, 16_384, 32_767, 31

@@ -7,29 +7,11 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from jobflow.storage import Location
-
-from .errors import BadSetting
+from jobflow.storage.archives import EXTENSIONS, Url
 
 Key = tuple[str | None, ...]
 
 MAX_TAG_BYTES = 120
-_EXTENSIONS = re.compile(
-    r"(?i)(?<=.)(?:\.(?!(?:gz|gzip|zip)$)(?P<content>\w+))?(?:\.(?P<packing>gz|gzip|zip))?$"
-)
-
-
-class Url(NamedTuple):
-    """`packing` is "gzip", "zip" or None, and `entry` a name inside the zip file."""
-
-    file: str
-    packing: str | None = None
-    entry: str = ""
-
-    @property
-    def extension(self) -> str:
-        """That of the content, in lower case: "csv" for `a.CSV.gz`."""
-        found = _EXTENSIONS.search(self.entry or _without_options(self.file))
-        return (found["content"] or "").lower() if found else ""
 
 
 class Target(NamedTuple):
@@ -39,23 +21,6 @@ class Target(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.location}!{self.entry}" if self.entry else str(self.location)
-
-
-def unwrap(url: str) -> Url:
-    """Read `gzip:(x)` and `zip:(x)!name`. Otherwise the extension gives the packing."""
-    if not url.startswith(("gzip:(", "zip:(")):
-        found = _EXTENSIONS.search(_without_options(url))
-        packing = found and found["packing"]
-        return Url(url, ("zip" if packing.lower() == "zip" else "gzip") if packing else None)
-    match = re.fullmatch(r"(gzip):\((.+)\)|(zip):\((.+?)\)(?:[!#]/?(.+))?", url)
-    if not match or (match[2] or match[4]).startswith(("gzip:(", "zip:(")):
-        hint = "Write gzip:(FILE) or zip:(FILE)!NAME, and not one inside another."
-        raise BadSetting("fileURL", "This is not a valid archive URL.", hint)
-    return Url(match[2] or match[4], match[1] or match[3], match[5] or "")
-
-
-def _without_options(url: str) -> str:
-    return re.sub(r"\?\w+=.*", "", url) if "://" in url else url
 
 
 class Names:
@@ -71,7 +36,7 @@ class Names:
         for mark, filler in (("#", "-#"), ("$", "-$$$$$")):
             written = self._name + self._entry + (self._folder if mark == "#" else "")
             if mark in marks and mark not in written:
-                extensions = _EXTENSIONS.search(self._name)
+                extensions = EXTENSIONS.search(self._name)
                 at = extensions.start() if extensions else 0
                 self._name = self._name[:at] + filler + self._name[at:]
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from pydantic import Field
 
 from jobflow.api import REFERENCE, Batch, Check, Record, Script, Stream, to_text
+from jobflow.storage.archives import unwrap
 
 from .base import FileWriter, Format, TextSettings, require_fields
 from .errors import BadSetting
 from .lines import joined, side_by_side
 from .outputs import OutputFile, TextOutput, find_charset
-from .targets import unwrap
 from .texts import FieldText
 
 T = TypeVar("T")

@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from jobflow.errors import JobflowError
 
+EXTENSIONS = re.compile(
+    r"(?i)(?<=.)(?:\.(?!(?:gz|gzip|zip)$)(?P<content>\w+))?(?:\.(?P<packing>gz|gzip|zip))?$"
+)
+
 
 class Url(NamedTuple):
     """`packing` is "gzip", "zip" or None, and `entry` a name inside the zip file."""
@@ -13,11 +17,17 @@ class Url(NamedTuple):
     packing: str | None = None
     entry: str = ""
 
+    @property
+    def extension(self) -> str:
+        """That of the content, in lower case: "csv" for `a.CSV.gz`."""
+        found = EXTENSIONS.search(self.entry or _without_options(self.file))
+        return (found["content"] or "").lower() if found else ""
+
 
 def unwrap(url: str) -> Url:
-    """Read `gzip:(x)` and `zip:(x)!name`."""
+    """Read `gzip:(x)` and `zip:(x)!name`. Otherwise the extension gives the packing."""
     if not url.startswith(("gzip:(", "zip:(")):
-        return Url(url)
+        return Url(url, packing_of(_without_options(url)))
     match = re.fullmatch(r"(gzip):\((.+)\)|(zip):\((.+?)\)(?:[!#]/?(.+))?", url)
     if not match or (match[2] or match[4]).startswith(("gzip:(", "zip:(")):
         hint = "Write gzip:(FILE) or zip:(FILE)!NAME, and not one inside another."
@@ -26,6 +36,10 @@ def unwrap(url: str) -> Url:
 
 
 def packing_of(name: str) -> str | None:
-    return {"gz": "gzip", "gzip": "gzip", "zip": "zip"}.get(
-        name.rpartition(".")[2].lower() if "." in name else ""
-    )
+    found = EXTENSIONS.search(name)
+    packing = found and found["packing"]
+    return ("zip" if packing.lower() == "zip" else "gzip") if packing else None
+
+
+def _without_options(url: str) -> str:
+    return re.sub(r"\?\w+=.*", "", url) if "://" in url else url
