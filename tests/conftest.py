@@ -1,4 +1,5 @@
 pytest_plugins = [
+    "tests.file_actions",
     "tests.projects",
     "tests.servers.ftp",
     "tests.servers.mariadb",

@@ -1,6 +1,6 @@
 """What the file actions share: settings, and how outcomes become tokens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from pydantic import Field
@@ -8,9 +8,9 @@ from pydantic import Field
 from jobflow.api import Action, ActionSettings, ConnectionName, Record, Row, Step, StepFailed, Url
 from jobflow.storage import Location, in_flight
 
-from .consumed import Consumed
 from .operations import Outcome, as_list
-from .transfers import Overwrite, Rules, Transfer
+from .plans import Overwrite, Plan
+from .transfers import Rules, Transfer
 
 FILE_RESULT = Record.of(result="boolean", stackTrace="string", path="string")
 
@@ -46,28 +46,37 @@ class TransferAction(FileAction):
     )
 
     def transfer(self, step: Step[Any], rules: Rules) -> list[Row | StepFailed]:
-        settings, files = step.settings, step.files
+        # Results that lie beside their sources would match the wildcard of a repeated step.
+        plan, target = self.begin(step, is_kept=rules.moving or step.settings.target_url is None)
+        rules = rules._replace(make_parents=step.settings.make_parent_dirs)
+        return self.conclude(step, Transfer(rules, plan, step.progress).run(target), target)
+
+    def begin(self, step: Step[Any], is_kept: bool) -> tuple[Plan, Location | None]:
+        settings, target = step.settings, None
         step.result.update(sourceURL=";".join(as_list(settings.source_url)), targetURL=settings.target_url)
-        target = None
         if settings.target_url is not None:
-            target = files.locate(settings.target_url, settings.target_connection)
-        found = Consumed(step, settings.source_url, settings.source_connection, settings.allow_empty)
-        rules = rules._replace(overwrite=settings.overwrite, make_parents=settings.make_parent_dirs)
-        outcomes = found.with_earlier(Transfer(rules, step.progress, found.note).run(found.sources, target))
+            target = step.files.locate(settings.target_url, settings.target_connection)
+        return Plan(
+            step, settings.source_url, settings.source_connection, settings.allow_empty, is_kept
+        ), target
 
+    def conclude(
+        self, step: Step[Any], outcomes: list[Outcome], target: Location | None
+    ) -> list[Row | StepFailed]:
         def describe(group: list[Outcome]) -> Row:
-            skipped = sum(each.skipped for each in group)
-            row: Row = {"fileCount": sum(not each.error for each in group) - skipped, "skippedCount": skipped}
-            if len(group) != 1:
-                return row | {"path": target and target.path}
-            source, result = group[0].source, group[0].result
-            return row | {
-                "sourceURL": source.url,
-                "resultURL": result and result.url,
-                "path": (result or source).path,
+            row: Row = {
+                "fileCount": sum(each.files for each in group if not (each.error or each.skipped)),
+                "skippedCount": sum(each.skipped for each in group),
             }
+            return row | self.locate_result(group, target)
 
-        return report(outcomes, settings.verbose_output, describe)
+        return report(outcomes, step.settings.verbose_output, describe)
+
+    def locate_result(self, group: list[Outcome], target: Location | None) -> Row:
+        if len(group) != 1:
+            return {"path": target and target.path}
+        source, result = group[0].source, group[0].result
+        return {"sourceURL": source.url, "resultURL": result and result.url, "path": (result or source).path}
 
 
 class InPlaceAction(FileAction):
@@ -78,18 +87,18 @@ class InPlaceAction(FileAction):
         step: Step[Any],
         locations: list[Location],
         change: Callable[[Location], None],
-        consumed: Consumed | None = None,
+        finished: Container[Location] = (),
     ) -> list[Row | StepFailed]:
         def work(location: Location) -> None:
             step.check_cancelled()
-            if consumed and location.stat():
-                consumed.note(location)
-            change(location)
+            if location not in finished:
+                change(location)
 
         step.result["fileURL"] = ";".join(as_list(step.settings.file_url))
-        outcomes = [Outcome(*pair) for pair in zip(locations, in_flight(locations, work), strict=True)]
-        if consumed:
-            outcomes = consumed.with_earlier(outcomes)
+        outcomes = [
+            Outcome(location, error, done_earlier=location in finished)
+            for location, error in zip(locations, in_flight(locations, work), strict=True)
+        ]
         return report(outcomes, step.settings.verbose_output, _describe_files)
 
 

@@ -28,6 +28,7 @@ class MoveFiles(TransferAction):
 
     Settings = TargetSettings
     is_destructive = True
+    repeatable = True
 
     def work(self, step: Step[TargetSettings]) -> Results:
         return self.transfer(step, Rules(move_file, "move", recursive=True, moving=True))

@@ -15,6 +15,8 @@ class Outcome(NamedTuple):
     error: StorageError | None = None
     result: Location | None = None
     skipped: bool = False
+    # How many files it counts as: those in an archive, or else one.
+    files: int = 1
     # An earlier attempt of the step moved or deleted it.
     done_earlier: bool = False
 
@@ -52,13 +54,17 @@ def delete(location: Location, recursive: bool, project: Location) -> None:
     if info.is_directory and not info.is_link:
         if not recursive:
             raise StorageError(f"Cannot delete {location}: it is a folder.", 'Set "recursive" to delete it.')
-        # An empty parameter in "${FOLDER}/" must not cost everything.
-        if location.parent == location or location.path == "/~" or contains(location, project):
+        if holds_too_much(location, project):
             raise StorageError(
                 f"Refusing to delete {location}: it is a top folder or holds the project.",
                 "Name what to delete inside it.",
             )
     location.delete(recursive)
+
+
+def holds_too_much(folder: Location, project: Location) -> bool:
+    """An empty parameter in "${FOLDER}/" must not cost everything."""
+    return folder.parent == folder or folder.path == "/~" or contains(folder, project)
 
 
 def create(location: Location, directory: bool, make_parents: bool, modified: datetime | None) -> None:

@@ -1,14 +1,14 @@
 """Where each source goes, and the rules that copying, moving and encrypting share."""
 
+import contextlib
 import errno
 import threading
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from jobflow.api import JobflowError
 from jobflow.storage import (
     ConnectError,
-    FileInfo,
     Location,
     Progress,
     StorageError,
@@ -17,15 +17,13 @@ from jobflow.storage import (
 )
 
 from .operations import Outcome, contains
-
-Overwrite = Literal["always", "update", "never"]
+from .plans import Plan
 
 
 class Rules(NamedTuple):
     # What to do with one file: its source, its target and the progress callback.
     send: Callable[[Location, Location, Progress], object]
     verb: str
-    overwrite: Overwrite = "always"
     make_parents: bool = False
     recursive: bool = False
     # Folders are renamed where possible, never merged, and removed once empty.
@@ -43,11 +41,8 @@ class _Task(NamedTuple):
 class Transfer:
     """One operation on many sources. One that fails is recorded, and the rest are tried."""
 
-    def __init__(
-        self, rules: Rules, progress: Progress, moved: Callable[[Location, Location, bool], None]
-    ) -> None:
-        """`moved` hears of each matched source that moves, where to, and whether it has gone yet."""
-        self._moved = moved
+    def __init__(self, rules: Rules, record: Plan, progress: Progress) -> None:
+        self._record = record
         self._rules = rules
         self._progress = progress
         self._outcomes: dict[Location, Outcome] = {}
@@ -58,44 +53,51 @@ class Transfer:
         self._counting = threading.Lock()
         self._done = self._total = 0
 
-    def run(self, sources: list[Location], target: Location | None) -> list[Outcome]:
+    def run(self, target: Location | None) -> list[Outcome]:
         """Send the sources to `target`, or each to its own folder if there is none."""
-        inside = bool(target and sources and self._goes_inside(target, len(sources)))
+        record, sources = self._record, self._record.sources
+        inside = bool(
+            target
+            and sources
+            and goes_inside(target, len(sources), self._rules.verb, self._rules.make_parents)
+        )
         # A source is never overwritten by another one either.
         self._owners = {source: source for source in sources}
+        self._outcomes = {
+            source: Outcome(source, result=record.result_of(source), done_earlier=source in record.finished)
+            for source in sources
+        }
+        targets: dict[Location, Location] = {}
         for source in sources:
-            self._progress(0, self._total)
-            self._outcomes[source] = Outcome(source)
-            try:
-                self._plan_source(source, target, inside)
-            except ConnectError:
-                raise
-            except StorageError as error:
-                self._fail(source, error)
+            if source not in record.finished:
+                with self._trying(source):
+                    targets[source] = self._target_of(source, target, inside)
+        record.record(targets if self._rules.moving else {})
+        for source, result in targets.items():
+            with self._trying(source):
+                self._outcomes[source] = Outcome(source, result=result)
+                self._plan(_Task(source, source, result))
         for task, failure in zip(self._tasks, in_flight(self._tasks, self._send), strict=True):
             if failure:
                 self._fail(task.origin, failure)
         self._remove_emptied()
+        record.withdraw(source for source, outcome in self._outcomes.items() if outcome.error)
         return list(self._outcomes.values())
 
-    def _goes_inside(self, target: Location, count: int) -> bool:
-        info = target.stat()
-        if info and info.is_directory:
-            self._ready_folders.add(target)
-            return True
-        if info and target.trailing_slash:
-            raise target.error("open the folder", errno.ENOTDIR)
-        if target.trailing_slash and self._rules.make_parents:
-            return True
-        if count > 1:
-            raise JobflowError(
-                f"Cannot {self._rules.verb} {count} sources to {target}: it is not a folder.",
-                'Name an existing folder, or end the target with "/" and set "makeParentDirs".',
-            )
-        return False
+    @contextlib.contextmanager
+    def _trying(self, origin: Location) -> Iterator[None]:
+        self._progress(0, self._total)
+        try:
+            yield
+        except ConnectError:
+            raise
+        except StorageError as error:
+            self._fail(origin, error)
 
-    def _plan_source(self, source: Location, target: Location | None, inside: bool) -> None:
+    def _target_of(self, source: Location, target: Location | None, inside: bool) -> Location:
         source.listed = info = source.describe()
+        if begun := self._record.result_of(source):
+            return begun
         if info.is_directory and not self._rules.recursive:
             hint = 'Set "recursive".' if self._rules.verb == "copy" else 'Name its files, as in "folder/*".'
             raise self._refusal(source, "it is a folder", hint)
@@ -105,11 +107,15 @@ class Transfer:
             raise self._refusal(source, f"there is no folder {target}", 'Create it, or set "makeParentDirs".')
         if info.is_directory and contains(source, target):
             raise self._refusal(source, f"{target} is the same folder or lies inside it")
+        if info.is_directory and self._rules.moving and (old := target.stat()):
+            if not old.is_directory:
+                raise self._refusal(source, f"{target} is a file")
+            if target.children():
+                raise self._refusal(source, f"the folder {target} is already there and not empty")
         if self._rules.make_parents and target.parent not in self._ready_folders:
             target.parent.mkdir(parents=True)
             self._ready_folders.add(target.parent)
-        self._outcomes[source] = Outcome(source, result=target)
-        self._plan(_Task(source, source, target))
+        return target
 
     def _plan(self, task: _Task) -> None:
         _, source, target = task
@@ -128,7 +134,6 @@ class Transfer:
     def _plan_folder(self, task: _Task) -> None:
         origin, source, target = task
         if self._rules.moving and source is origin and self._rename_folder(source, target):
-            self._moved(source, target, True)
             return
         if source.describe().is_link and (self._rules.moving or self._leads_back(task)):
             raise self._refusal(source, "it is a link to a folder that cannot be followed")
@@ -137,12 +142,8 @@ class Transfer:
         if self._rules.moving:
             self._emptied.append((origin, source))
         for child in children:
-            try:
+            with self._trying(origin):
                 self._plan(_Task(origin, child, target / child.name))
-            except ConnectError:
-                raise
-            except StorageError as error:
-                self._fail(origin, error)
 
     def _leads_back(self, task: _Task) -> bool:
         """Whether following this link would come round to it again, or into the copy being made."""
@@ -154,12 +155,9 @@ class Transfer:
         return contains(task.source, task.target)
 
     def _rename_folder(self, source: Location, target: Location) -> bool:
-        old = target.stat()
-        if old and not old.is_directory:
-            raise self._refusal(source, f"{target} is a file")
-        if self._owners.setdefault(target, source) != source or (old and target.children()):
+        if self._owners.setdefault(target, source) != source:
             raise self._refusal(source, f"the folder {target} is already there and not empty")
-        if old or not source.shares_server(target):
+        if target.stat() or not source.shares_server(target):
             return False
         try:
             source.rename(target)
@@ -187,30 +185,18 @@ class Transfer:
         if old and source.shares_server(target) and source.resolve() == target.resolve():
             raise self._refusal(source, f"{target} is the same file")
         info = source.describe()
-        if old is None or self._may_replace(info, old):
-            is_noted = self._rules.moving and source is origin
-            if is_noted:
-                self._moved(source, target, False)
+        if self._record.may_write(target, old, info.modified):
             self._rules.send(source, target, report)
-            if is_noted:
-                self._moved(source, target, True)
         else:
             with self._counting:
                 self._outcomes[origin] = self._outcomes[origin]._replace(skipped=True)
         report(info.size, 0)
-
-    def _may_replace(self, new: FileInfo, old: FileInfo) -> bool:
-        if self._rules.overwrite == "update":
-            return not (new.modified and old.modified) or new.modified > old.modified
-        return self._rules.overwrite == "always"
 
     def _remove_emptied(self) -> None:
         for origin, folder in reversed(self._emptied):
             try:
                 if not self._outcomes[origin].error:
                     folder.delete()  # Not recursive: a file that has arrived meanwhile must stay.
-                    if folder is origin and (result := self._outcomes[origin].result):
-                        self._moved(origin, result, True)
             except StorageError as error:
                 self._fail(origin, error)
 
@@ -220,3 +206,20 @@ class Transfer:
 
     def _refusal(self, source: Location, reason: str, hint: str | None = None) -> StorageError:
         return StorageError(f"Cannot {self._rules.verb} {source}: {reason}.", hint)
+
+
+def goes_inside(target: Location, count: int, verb: str, make_parents: bool) -> bool:
+    """Whether the target is the folder for `count` sources, rather than the new name of one."""
+    info = target.stat()
+    if info and info.is_directory:
+        return True
+    if info and target.trailing_slash:
+        raise target.error("open the folder", errno.ENOTDIR)
+    if target.trailing_slash and make_parents:
+        return True
+    if count > 1:
+        raise JobflowError(
+            f"Cannot {verb} {count} sources to {target}: it is not a folder.",
+            'Name an existing folder, or end the target with "/" and set "makeParentDirs".',
+        )
+    return False

@@ -137,6 +137,7 @@ class Replay:
         if turns:
             await turns.in_recorded_order(math.inf)
         self.is_live = True
+        step.was_cut_off = verdict is Verdict.UNFINISHED
         run.children.awaken()
         if recorded:
             run.recorder.redo([recorded.number], status.SUPERSEDED)

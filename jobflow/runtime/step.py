@@ -64,6 +64,8 @@ class Step(Services, Generic[SettingsT]):
     # Set once its transactions are committed, so that it must not be tried again.
     is_committed = False
     _has_parts = False
+    # Set if this is the repetition of a step that a crash or an interruption left unfinished.
+    was_cut_off = False
 
     def __init__(
         self, run: "Run", frame: Frame, token: Token, settings: SettingsT, shared: Effects | None = None
@@ -111,7 +113,7 @@ class Step(Services, Generic[SettingsT]):
     def part_done(self, name: str, value: Any) -> None:
         """Record a part of the work that stays done even if the step then fails."""
         self.run.recorder.fact(self._parts_key + digest(os.fsencode(name)).hex(), value)
-        self.run.recorder.commit()
+        self.run.recorder.commit(sync=True)
         self._has_parts = True
 
     def parts_done(self) -> list[Any]:
