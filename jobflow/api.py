@@ -14,6 +14,7 @@ from jobflow.model.settings import (
     ConnectionName,
     Ctl,
     Duration,
+    InlineJob,
     JobUrl,
     Password,
     Script,
@@ -36,6 +37,8 @@ from jobflow.runtime.context import Context
 from jobflow.runtime.data import DataComponent, Stream
 from jobflow.runtime.effects import Effects, Transaction
 from jobflow.runtime.failures import Halt, StepFailed
+from jobflow.runtime.intake import WRAPPINGS, IntakeFile, canonical_name, content_hash, file_ids
+from jobflow.runtime.overrides import overridable, overridden
 from jobflow.runtime.ports import ROWS_PER_BATCH, Input, Output
 from jobflow.runtime.programs import RunningProgram
 from jobflow.runtime.results import RunResult
@@ -53,6 +56,7 @@ __all__ = [
     "SKIP",
     "STOP",
     "UNKNOWN",
+    "WRAPPINGS",
     "Action",
     "ActionRunner",
     "ActionSettings",
@@ -70,8 +74,10 @@ __all__ = [
     "Fault",
     "Group",
     "Halt",
+    "InlineJob",
     "Input",
     "InputFile",
+    "IntakeFile",
     "Job",
     "JobUrl",
     "JobflowError",
@@ -107,13 +113,18 @@ __all__ = [
     "Type",
     "Url",
     "adapter",
+    "canonical_name",
     "coerce",
     "common_type",
+    "content_hash",
     "did_you_mean",
+    "file_ids",
     "filled",
     "format_duration",
     "import_extra",
     "milliseconds",
+    "overridable",
+    "overridden",
     "parse_duration",
     "parse_type",
     "status",

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, repeat
 from typing import Any
 
@@ -41,6 +41,7 @@ class Pool:
         self.zone, self.folder = services.zone, services.project.home
         self.idle: list[Driver] = []
         self.busy: set[Session] = set()
+        self.known_tables: set[str] = set()
         self._closed = threading.Event()
         threading.Thread(target=self._watch, name="jobflow-database", daemon=True).start()
 
@@ -98,6 +99,7 @@ class Session:
         self.is_reusable = True
         # The tables that have been emptied, so that several writers can fill one.
         self.emptied: set[str] = set()
+        self.on_commit: list[Callable[[], None]] = []
         self._is_writing = not in_transaction
         self._turn = threading.RLock()
         self._interrupting = threading.Lock()
@@ -155,6 +157,14 @@ class Session:
             reason = " ".join(self.driver.explain(error).split()).rstrip(".")
             raise Refused(f'The database "{self.pool.name}" says: {reason}.') from error
 
+    def create_table(self, table: list[str], definitions: str) -> None:
+        """Within `using`. Where this would commit the transaction, another connection does it."""
+        if self.driver.ddl_commits:
+            with closing(self.pool.connect()) as other:
+                other.create_table(table, definitions)
+        else:
+            self.driver.create_table(table, definitions)
+
     def mark(self) -> None:
         """Move the point to which a failed `attempt` goes back."""
         self.driver.run(f"SAVEPOINT {_SAVEPOINT}")
@@ -204,6 +214,8 @@ class Session:
             self._require_intact()
             self.driver.commit()
             self._lost = "It is committed."
+            for notify in self.on_commit:
+                notify()
             (self.pool.idle.append if self.is_reusable else _discard)(self.driver)
 
     def rollback(self) -> None:

@@ -1,6 +1,5 @@
 import re
 from collections.abc import Iterable
-from contextlib import closing
 from functools import partial
 from typing import Any, Literal
 
@@ -18,12 +17,16 @@ from jobflow.api import (
     RecordField,
     Sql,
     Stream,
+    Url,
     did_you_mean,
+    parse_type,
 )
 
 from .binding import Values, check_sql, only_statement
 from .drivers.base import Column, Driver
+from .ledger import OnChanged
 from .loading import Loader, Reject, load, statement_loader, table_loader
+from .loading_once import feeding_reader, file_of, is_due
 from .reader import DatabaseReader
 from .reading import find
 from .sessions import DatabaseSettings, Pool, Session
@@ -51,6 +54,17 @@ class DatabaseWriter(DataComponent):
         fields: list[str] = Field([], description="The fields to write. By default, all.")
         field_map: dict[str, str] = Field({}, description="The column of each field that has another name.")
         sql_query: Sql = Field("", description="In place of `table`: a statement to run for each record.")
+        file_id_column: str = Field("", description="A column that gets the id of the file being loaded.")
+        ledger: bool | None = Field(
+            None,
+            description='Load each file once. On by default under ProcessFiles, except in mode "replace".',
+        )
+        on_changed: OnChanged = Field("fail", description="What to do with new content under a loaded name.")
+        ledger_part: str = Field("", description="Tells apart several loads of one file by this writer.")
+        file_url: Url | None = Field(
+            None,
+            description="The file being loaded, if it is neither ProcessFiles' nor that of the one reader.",
+        )
 
         @property
         def keys(self) -> list[str]:
@@ -78,6 +92,9 @@ class DatabaseWriter(DataComponent):
         if self._record is not UNKNOWN:
             self._check_field_names(check)
         self._check_readers(check)
+        self._reader = feeding_reader(check)
+        if settings.file_id_column:
+            self._record += Record([RecordField(settings.file_id_column, parse_type("long"))])
 
     def _check_field_names(self, check: Check[Settings]) -> None:
         settings, known = check.settings, self._record.fields
@@ -120,6 +137,16 @@ class DatabaseWriter(DataComponent):
                 (each.frame() if each.is_columnar else each.rows() for each in batches), session.pool.folder
             )
             batches = (Batch(self._record, data) for data in held)
+        settings, file = stream.settings, file_of(stream, self._reader)
+        if file and _is_ledgered(stream) and not is_due(stream, session, file, self._record):
+            message = f"{file.name} was loaded before, so its rows were not loaded again."
+            stream.context.log(message)
+            stream.context.report(message, 0)
+            return
+        if file and settings.file_id_column:
+            batches = (
+                _with_column(batch, self._record, settings.file_id_column, file.id) for batch in batches
+            )
         self.write(stream, session, batches)
 
     def _reads_own_table(self, stream: Stream[Settings]) -> bool:
@@ -133,7 +160,7 @@ class DatabaseWriter(DataComponent):
         )
 
     def write(self, stream: Stream[Settings], session: Session, batches: Iterable[Batch]) -> None:
-        loader, done = None, 0
+        loader, done, refused = None, 0, 0
         for batch in batches:
             loader = loader or self.open(stream, session)
             data, places, rejects = loader.prepare(batch)
@@ -147,8 +174,10 @@ class DatabaseWriter(DataComponent):
             if rejects:
                 self._reject(stream, batch, sorted(rejects, key=lambda each: each.place), done)
             done += len(batch)
+            refused += len(rejects)
         if not loader:
             self.open(stream, session)
+        stream.context.report(records=done - refused)
 
     def _reject(self, stream: Stream[Settings], batch: Batch, rejects: list[Reject], done: int) -> None:
         rows, refused = batch.rows(), []
@@ -162,14 +191,15 @@ class DatabaseWriter(DataComponent):
     def open(self, stream: Stream[Settings], session: Session) -> Loader:
         """Make the table ready, within the transaction. This waits until the first records have come."""
         settings = stream.settings
-        if settings.mode == "insert":
+        if settings.mode == "insert" and not _is_ledgered(stream):
             session.is_repeatable = False
         with session.using(stream.check_cancelled, writes=True) as driver:
             if settings.sql_query:
                 statement = only_statement(settings.sql_query, driver.dialect)
                 return statement_loader(driver, statement, partial(Values, stream.context))
             table = driver.table_name(settings.table)
-            fields = [self._record[name] for name in dict.fromkeys(settings.fields or self._record.fields)]
+            names = [*settings.fields, settings.file_id_column] if settings.fields else self._record.fields
+            fields = [self._record[name] for name in dict.fromkeys(names) if name]
             if not driver.has_table(table):
                 _create(session, table, fields, settings)
             targets = _targets(driver, driver.columns(table), fields, settings)
@@ -179,6 +209,20 @@ class DatabaseWriter(DataComponent):
                 session.emptied.add(name)
                 driver.run(f"DELETE FROM {name}")
             return loader
+
+
+def _is_ledgered(stream: Stream[DatabaseWriter.Settings]) -> bool:
+    settings = stream.settings
+    by_default = bool(stream.context.file or settings.file_url) and settings.mode != "replace"
+    return by_default if settings.ledger is None else settings.ledger
+
+
+def _with_column(batch: Batch, record: Record, name: str, value: int) -> Batch:
+    if not batch.is_columnar:
+        return Batch(record, [row | {name: value} for row in batch.rows()])
+    import polars as pl
+
+    return Batch(record, batch.frame().with_columns(pl.lit(value, pl.Int64).alias(name)))
 
 
 def _mentions(sql: str, table: str) -> bool:
@@ -203,11 +247,7 @@ def _create(
     ]
     if keys:
         definitions.append(f"PRIMARY KEY ({', '.join(names[name] for name in keys)})")
-    if driver.ddl_commits:
-        with closing(session.pool.connect()) as other:
-            other.create_table(table, ", ".join(definitions))
-    else:
-        driver.create_table(table, ", ".join(definitions))
+    session.create_table(table, ", ".join(definitions))
 
 
 def _targets(

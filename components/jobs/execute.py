@@ -1,4 +1,4 @@
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -6,7 +6,6 @@ from jobflow.api import (
     ActionSettings,
     Check,
     Job,
-    JobUrl,
     Record,
     RecordField,
     Results,
@@ -14,10 +13,18 @@ from jobflow.api import (
     RunRequest,
     Slot,
     Step,
-    did_you_mean,
     status,
 )
 
+from .calling import (
+    CallSettings,
+    check_call,
+    check_passed,
+    child_job,
+    child_parameters,
+    find_child,
+    passed_parameters,
+)
 from .run_status import ReportsOnChild, as_result
 
 
@@ -29,15 +36,10 @@ class ExecuteJobflow(ReportsOnChild):
     as `$in.tracking`. These records take their fields from the job that `jobURL` names in the file.
     """
 
-    class Settings(ActionSettings):
-        job_url: JobUrl = Field(description="The job to run.")
+    class Settings(ActionSettings, CallSettings):
         execution_type: Literal["synchronous", "asynchronous"] = Field(
             "synchronous", description="An asynchronous child's token leaves at once, with status RUNNING."
         )
-        job_parameters: dict[str, Any] = Field(
-            {}, description="Parameters for the child. They win over all others."
-        )
-        pass_parameters: list[str] = Field([], description="Parameters of this job that the child gets too.")
         execution_group: str | None = Field(
             None, description="A tag by which many runs can be killed at once."
         )
@@ -53,61 +55,35 @@ class ExecuteJobflow(ReportsOnChild):
         parameters = Record(RecordField(name, each.type) for name, each in declared)
         return [Slot(parameters, "parameters"), Slot(job.interface.inputs, "dictionary")]
 
+    def find_template(self, check: Check[Settings]) -> Job | None:
+        return find_child(check)
+
     def check(self, check: Check[Settings]) -> None:
         super().check(check)
-        known = check.interface.parameter_types
-        for name in check.settings.pass_parameters:
-            if name in known:
-                check.refer(name, "passParameters")
-            else:
-                hint = did_you_mean(name, known)
-                check.error(
-                    f'This job has no parameter "{name}".',
-                    hint,
-                    setting="passParameters",
-                    code="unknown-parameter",
-                )
+        check_passed(check)
+        assigned = self.assigned(0)
         has_problems = self.input_mapping and self.input_mapping.program.problems
-        if self.template and not has_problems and "jobURL" not in self.assigned(0):
-            self._check_call(check, self.template)
-
-    def _check_call(self, check: Check[Settings], job: Job) -> None:
-        interface, settings = job.interface, check.settings
-        for setting, names in (
-            ("jobParameters", settings.job_parameters),
-            ("passParameters", settings.pass_parameters),
-        ):
-            for name in (name for name in names if name not in interface.parameters):
-                hint = did_you_mean(name, interface.parameters) or 'Declare it there under "parameters".'
-                check.error(
-                    f'{job.name} has no parameter "{name}".', hint, setting=setting, code="unknown-parameter"
-                )
-        given = {*settings.job_parameters, *settings.pass_parameters, *self.assigned(1)}
-        if "jobParameters" not in self.assigned(0) | check.unknown:
-            for name, parameter in interface.parameters.items():
-                if parameter.required and parameter.default is None and name not in given:
-                    hint = f'Set $out.parameters.{name} in the input mapping, or list it in "passParameters".'
-                    check.error(f'{job.name} needs the parameter "{name}".', hint, code="missing")
-        for entry in interface.inputs:
-            spec = interface.entries[entry.name]
-            if (
-                spec.required
-                and entry.default is None
-                and not spec.persistent
-                and entry.name not in self.assigned(2)
-            ):
-                hint = f"Set $out.dictionary.{entry.name} in the input mapping."
-                check.error(f'{job.name} needs the input entry "{entry.name}".', hint, code="missing")
+        if not (has_problems or {"job", "jobURL"} & (check.node.written.keys() | assigned)):
+            check.missing.add("jobURL")
+        if check.settings.daemon and check.settings.job is not None:
+            check.error("A daemon needs a job file of its own.", 'Use "jobURL".', setting="daemon")
+        if self.template and not has_problems and "jobURL" not in assigned:
+            check_call(
+                check,
+                self.template,
+                None if "jobParameters" in assigned else self.assigned(1),
+                self.assigned(2),
+            )
 
     def depends_on(self, step: Step[Settings]) -> Row | None:
-        return {name: step.parameters[name] for name in step.settings.pass_parameters} or None
+        return passed_parameters(step, step.settings) or None
 
     def child(self, step: Step[Settings]) -> RunRequest:
         settings = step.settings
-        parameters = {**(self.depends_on(step) or {}), **step.mapped["parameters"], **settings.job_parameters}
+        job = child_job(step, settings, self.template)
         return RunRequest(
-            step.load_job(settings.job_url),
-            {name: value for name, value in parameters.items() if value is not None},
+            job,
+            child_parameters(step, settings, job, step.mapped["parameters"]),
             step.mapped["dictionary"],
             settings.execution_label,
             settings.execution_group,

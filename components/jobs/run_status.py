@@ -95,9 +95,11 @@ class ReportsOnChild(Action):
     # The job that the static `jobURL` names. It gives the records their shapes.
     template: Job | None = None
 
+    def find_template(self, check: Check[Any]) -> Job | None:
+        return check.child("jobURL", check.settings.job_url) if check.settings.job_url else None
+
     def check(self, check: Check[Any]) -> None:
-        if url := check.settings.job_url:
-            self.template = check.child("jobURL", url)
+        url, self.template = check.settings.job_url, self.find_template(check)
         self.is_template_broken = bool(url) and not self.template and "jobURL" not in check.unknown
         super().check(check)
 

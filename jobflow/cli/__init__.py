@@ -17,6 +17,7 @@ COMMANDS = {
     "components": "components",
     "diagram": "diagram",
     "infer": "infer",
+    "files": "files",
     "init": "init",
     "kill": "kill",
     "prune": "prune",

@@ -1,5 +1,6 @@
 """What the commands that read the history share."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 
@@ -54,6 +55,12 @@ def find_job(history: History, project: Project, scope: str | None, given: str |
 def put(text: str) -> None:
     """Write a line to standard output. A file name may hold bytes that are no text."""
     print(printable(text).encode(errors="backslashreplace").decode())
+
+
+def put_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        put("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def local_time(moment: str, zone: tzinfo) -> str:

@@ -12,7 +12,7 @@ from jobflow.journal import pruning
 from jobflow.journal.history import RunFilter
 from jobflow.journal.store import Journal
 from jobflow.model.project import CONFIG_NAME, Project
-from jobflow.runtime.history import open_history, scope_of
+from jobflow.runtime.history import open_history
 
 MAX_NAMED_RUNS = 20
 
@@ -48,7 +48,7 @@ def prune(
     removed: list[int] = []
     if Journal.exists(project.home):
         with open_history(project) as history:
-            scope = None if all_projects else scope_of(project)
+            scope = None if all_projects else project.scope
             before = None if older_than is None else time.time() - older_than.total_seconds()
             policy = pruning.Policy(
                 RunFilter(scope, find_job(history, project, scope, job)), before, keep or 0

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from jobflow.cli import options
-from jobflow.cli.history import all_projects, find_job, job_option, local_time, put, took
+from jobflow.cli.history import all_projects, find_job, job_option, local_time, put_table, took
 from jobflow.cli.output import json_printer, plural, say
 from jobflow.errors import JobflowError
 from jobflow.journal import status
@@ -15,7 +15,7 @@ from jobflow.journal.history import Json, RunFilter
 from jobflow.journal.store import Journal
 from jobflow.model.project import CONFIG_NAME, Project
 from jobflow.model.values import parse_duration
-from jobflow.runtime.history import open_history, scope_of
+from jobflow.runtime.history import open_history
 
 DEFAULT_LINES = 20
 MAX_NOTE_LENGTH = 100
@@ -62,7 +62,7 @@ def runs(
     found: list[Json] = []
     if Journal.exists(project.home):
         with open_history(project) as history:
-            own = RunFilter(scope_of(project))
+            own = RunFilter(project.scope)
             is_project = (project.root / CONFIG_NAME).is_file() or any(history.runs(own))
             scope = own.project if is_project and not all_projects else None
             wanted = RunFilter(scope, find_job(history, project, scope, job), statuses, start, end)
@@ -108,6 +108,4 @@ def _print_table(found: list[Json], zone: tzinfo) -> None:
         rows.append(
             (str(run["runId"]), run["status"], started, took(run["duration"]), run["job"], _note(run))
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        put("  ".join(map(str.ljust, row, widths)).rstrip())
+    put_table(rows)

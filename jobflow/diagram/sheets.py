@@ -126,7 +126,7 @@ _CHILDREN = """
 
 def _sheet(project: Project, journal: Journal, run: sqlite3.Row) -> Sheet:
     text = journal.read("SELECT text FROM definitions WHERE digest = ?", run["definition"])[0][0]
-    job = Loader(project).parse(project.resolve(run["job"]), text)
+    job = Loader(project).as_it_was(run["job"], text)
     if not job.is_readable:
         raise JobflowError(f"The job that run {run['id']} recorded cannot be read any more.")
     outcome = run["status"]

@@ -29,6 +29,7 @@ _RECORDS = {
     "facts": "key",
     "tokens": "edge",
     "logs": "rowid",
+    "file_events": "rowid",
     "kill_requests": "run_id",
 }
 # The run ?1 and the daemons below it, with when each was last heard of.

@@ -104,6 +104,25 @@ MIGRATIONS = [
         entries TEXT NOT NULL,      -- row
         PRIMARY KEY (job, profile)
     ) WITHOUT ROWID;
+    CREATE TABLE files (            -- never pruned: loaded rows hold these ids
+        id INTEGER PRIMARY KEY,
+        project TEXT NOT NULL,
+        name TEXT NOT NULL,         -- canonical
+        UNIQUE (project, name)
+    );
+    CREATE TABLE file_events (
+        file_id INTEGER NOT NULL,
+        run_id INTEGER NOT NULL,
+        step INTEGER NOT NULL,
+        component TEXT NOT NULL,
+        name TEXT NOT NULL,
+        status TEXT NOT NULL,
+        message TEXT,
+        record_count INTEGER,
+        time REAL NOT NULL
+    );
+    CREATE INDEX file_events_by_file ON file_events (file_id);
+    CREATE INDEX file_events_by_run ON file_events (run_id);
     CREATE TABLE sequences (
         name TEXT NOT NULL,
         profile TEXT NOT NULL,

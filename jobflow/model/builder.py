@@ -98,6 +98,15 @@ class JobBuilder:
         self.job.children.append(child)
         return child
 
+    def inline_child(self, node: Node, setting: str, entries: Mapping[str, Any]) -> Job:
+        known = {
+            name: self._parameters[name] for name in self.job.interface.parameters if self._is_known(name)
+        }
+        child = self._loader.inline(self.job, node, setting, entries, known)
+        self.job.children.append(child)
+        self.job.references |= child.references & set(child.inherited)
+        return child
+
     def refer(
         self, name: str, place: Callable[[], Place], component: str | None = None, setting: str | None = None
     ) -> bool:
@@ -290,6 +299,8 @@ class JobBuilder:
                     self._report(node, [Mistake((name,), "bad-value", error.message, error.hint)])
                     del node.written[name]
                     unknown.add(name)
+                continue
+            if name in fields and fields[name].role == "inline":
                 continue
             node.parameters += tuple(self._refer_within(value, pointer, node.id, name))
             if not all(self._is_known(match["name"]) for _, match in templates.references(value)):

@@ -1,7 +1,7 @@
 """What a component sees and can report while its job is being checked."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from jobflow import ctl
 from jobflow.ctl.types import BOOLEAN, UNKNOWN, Record, Type
@@ -152,6 +152,11 @@ class Check(Generic[SettingsT]):
             return None
         self.node.lookups.add(name)
         return None if self.job.lookups[name].record is UNKNOWN else self.job.lookups[name]
+
+    def inline_child(self, setting: str, entries: Mapping[str, Any]) -> Job:
+        """Check a job that is written in a setting. It has the dictionary `entries` without declaring them."""
+        self.node.child = self._builder.inline_child(self.node, setting, entries)
+        return self.node.child
 
     def child(self, setting: str, url: str) -> Job | None:
         """Check the job that a setting names along with this one. None if it cannot be known or read."""

@@ -67,7 +67,15 @@ class Parameters(dict[str, Any]):
 
 
 class Interface:
-    def __init__(self, spec: JobFile, document: Document, base: Pointer, project: Project) -> None:
+    def __init__(
+        self,
+        spec: JobFile,
+        document: Document,
+        base: Pointer,
+        project: Project,
+        outer: "Interface | None" = None,
+    ) -> None:
+        """`outer` is the job around one that is written in place."""
         self._document = document
         self._base = base
         self._project = project
@@ -75,11 +83,14 @@ class Interface:
         self.has_bad_type = False
         self.entries = spec.dictionary
         self.parameters: dict[str, Parameter] = {}
+        self.records: dict[str, Record]
         for name, shared in project.parameters.items():
             self.parameters[name] = self._parameter(name, spec.parameters.get(name), shared)
         for name, own in spec.parameters.items():
             if name not in self.parameters:
                 self.parameters[name] = self._parameter(name, own, None)
+        if outer:
+            self.parameters |= {n: each for n, each in outer.parameters.items() if n not in spec.parameters}
         self.parameter_types = BUILT_IN_PARAMETERS | {n: each.type for n, each in self.parameters.items()}
         self.dictionary = Record(self._entry(name) for name in self.entries)
         self.inputs = Record(field for field in self.dictionary if self.entries[field.name].input)
@@ -95,6 +106,9 @@ class Interface:
         for name, connection in self.connections.items():
             if not isinstance(connection.get("url"), str):
                 self._report(("connections", name), JobflowError(f'The connection "{name}" needs a "url".'))
+        if outer:
+            self.records = outer.records | self.records
+            self.connections = outer.connections | self.connections
 
     def place(self, pointer: Pointer) -> Place:
         """Where a declaration is written: in jobflow.toml, if that has the last word on it."""

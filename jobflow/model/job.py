@@ -89,7 +89,7 @@ class Node:
         fields = settings_of(self.component.Settings)
         raw = {}
         for name, value in self.written.items():
-            is_code = name in fields and fields[name].role in CODE_ROLES
+            is_code = name in fields and fields[name].role in (*CODE_ROLES, "inline")
             filled = value if is_code else templates.fill(value, lookup)
             if filled is not None or value is None:
                 raw[name] = filled
@@ -112,6 +112,9 @@ class Job:
     def __init__(self, path: Path, document: Document, spec: JobFile, interface: Interface) -> None:
         self.path = path
         self.name = document.name
+        # For a job written inside a component: where, and the parameters that it shares with the outer job.
+        self.base: Pointer = ()
+        self.inherited: tuple[str, ...] = ()
         self.document = document
         self.spec = spec
         self.kind = spec.kind

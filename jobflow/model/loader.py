@@ -11,7 +11,7 @@ from jobflow.model.builder import JobBuilder
 from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, InvalidJob, Place, Refused, TooManyErrors
 from jobflow.model.document import Document, read_text
 from jobflow.model.interface import Interface
-from jobflow.model.job import Job
+from jobflow.model.job import Job, Node
 from jobflow.model.jobfile import FORMAT_VERSION, JobFile
 from jobflow.model.project import Project
 from jobflow.model.registry import Registry
@@ -61,6 +61,14 @@ class Loader:
             return self._jobs[path][1]
         return self.parse(path, read_text(path, self.project.name_of(path)), parameters, version)
 
+    def as_it_was(self, name: str, text: str) -> Job:
+        """A job of the history, from the text of its file. One written in place is named `FILE#COMPONENT`."""
+        for cut in (index for index, letter in enumerate(name) if letter == "#"):
+            for job in self.parse(self.project.resolve(name[:cut]), text).family():
+                if job.name == name:
+                    return job
+        return self.parse(self.project.resolve(name), text)
+
     def with_surveys(self, job: Job, records: dict[str, Record]) -> Job:
         """A job that has passed, as it is with the records that its data turned out to have."""
         if records == job.surveys and not any(each is UNKNOWN for each in job.surveys.values()):
@@ -68,14 +76,41 @@ class Loader:
         key = job, tuple(records.values())
         if key not in self._surveyed:
             again = Job(job.path, job.document, job.spec, job.interface)
+            again.name, again.base, again.inherited = job.name, job.base, job.inherited
             again.surveys = records
             with suppress(TooManyErrors):
-                JobBuilder(self, again, (), {}).build(Outline(job.spec, dict(enumerate(job.spec.edges))))
+                JobBuilder(self, again, job.base, {}).build(
+                    Outline(job.spec, dict(enumerate(job.spec.edges)))
+                )
             if errors := [each for each in again.diagnostics if each.severity == "error"]:
                 found = "; ".join(f'"{id}" found {record!r}' for id, record in records.items())
                 raise JobflowError(f"The job does not fit its data: {found}.\n{InvalidJob(errors)}")
             self._surveyed[key] = again
         return self._surveyed[key]
+
+    def inline(
+        self, outer: Job, node: Node, setting: str, entries: Mapping[str, Any], known: Mapping[str, Any]
+    ) -> Job:
+        """A job written in a component's setting, which shares the outer job's declarations."""
+        raw, base = {"kind": "jobflow", **node.written[setting]}, (*node.pointer, setting)
+        if isinstance(own := raw.get("dictionary", {}), dict):
+            raw["dictionary"] = {**entries, **own}
+        outline, mistakes = _outline(raw)
+        interface = Interface(outline.spec, outer.document, base, self.project, outer.interface)
+        job = Job(outer.path, outer.document, outline.spec, interface)
+        job.name, job.base = f"{outer.name}#{node.id}", base
+        job.inherited = tuple(
+            name for name in outer.interface.parameters if name not in outline.spec.parameters
+        )
+        with suppress(TooManyErrors):
+            job.add(*interface.diagnostics)
+            for pointer, code, message, hint in mistakes:
+                job.report(base + pointer, code, message, hint, key=code == "unknown-setting")
+            job.muted |= outline.muted
+            JobBuilder(self, job, base, {name: known[name] for name in job.inherited if name in known}).build(
+                outline
+            )
+        return job
 
     def _not_found(self, path: Path) -> JobflowError:
         neighbours = [self.project.name_of(each) for each in path.parent.glob("*.json")]

@@ -138,9 +138,14 @@ class Project:
         """A file's name in messages and in the journal."""
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
 
+    @property
+    def scope(self) -> str:
+        """What tells its records from those of other projects that share one JOBFLOW_HOME."""
+        return "" if self.home.is_relative_to(self.root) else str(self.root)
+
     def key_of(self, name: str) -> str:
         """A name that stays unique if several projects share one JOBFLOW_HOME."""
-        return name if self.home.is_relative_to(self.root) else str(self.root / name)
+        return str(self.root / name) if self.scope else name
 
     @property
     def module_folders(self) -> tuple[Path, Path]:

@@ -53,6 +53,8 @@ Sql = Annotated[str, Role("sql")]
 Script = Annotated[str, Role("script")]
 Url = Annotated[str, Role("url")]
 JobUrl = Annotated[str, Role("job")]
+# A job written in place. Its `${...}` are its own.
+InlineJob = Annotated[dict[str, Any], Role("inline")]
 ConnectionName = Annotated[str, Role("connection")]
 # Masked like a secret, and no part of what makes a step "changed".
 Password = Annotated[str, Role("password")]

@@ -52,8 +52,10 @@ class ActionSettings(Settings):
         False, description="Send failures to `out`, through the output mapping."
     )
     stop_on_fail: bool = Field(True, description="After a failure, send later tokens to `error` untried.")
-    on_error: Literal["fail", "warn"] = Field(
-        "fail", description='With "warn", a failure becomes a warning and the token goes on to `out`.'
+    on_error: Literal["fail", "warn", "die", "skip", "ignore"] = Field(
+        "fail",
+        description='With "warn", a failure becomes a warning and the token goes on to `out`. '
+        "The last three override ProcessFiles' choice for this step.",
     )
     executors_number: int = Field(1, ge=1, le=1000, description="How many tokens to work on at once.")
     timeout: Duration | None = Field(
@@ -165,9 +167,11 @@ class Action(Component):
 def _check_routing(check: Check[ActionSettings]) -> None:
     settings = check.settings
     redirected_by = "redirectErrorOutput" if settings.redirect_error_output else None
-    if (setting := "onError" if settings.on_error == "warn" else redirected_by) and "error" in check.outputs:
+    if (
+        setting := "onError" if settings.on_error in ("warn", "ignore") else redirected_by
+    ) and "error" in check.outputs:
         hint = "Remove the setting, or the edge from the error port."
         check.error("Failures go to `out`, so the error port would never be used.", hint, setting=setting)
-    elif redirected_by and settings.on_error != "warn" and "out" not in check.outputs:
+    elif redirected_by and settings.on_error not in ("warn", "ignore") and "out" not in check.outputs:
         message = "Nothing is connected to `out`, so a failure still fails the job."
         check.warning(message, 'To carry on regardless, use "onError": "warn".', setting=redirected_by)

@@ -15,7 +15,7 @@ from jobflow.model.settings import settings_of
 from jobflow.model.values import format_duration
 from jobflow.runtime.context import Context
 from jobflow.runtime.failures import StepFailed, describe
-from jobflow.runtime.fingerprints import definition_of, hash_of
+from jobflow.runtime.fingerprints import definition_of
 from jobflow.runtime.overrides import as_row, overridden
 from jobflow.runtime.step import Outcome, Step
 from jobflow.runtime.tokens import Lineage, Token, digest
@@ -87,7 +87,7 @@ class ActionRunner:
                 definition_of(context.run, context.node, settings) + step.input.encode()
             )
         if (more := action.depends_on(step)) is not None:
-            step.fingerprint = digest(step.fingerprint + hash_of(context.run, more))
+            step.compare(more)
         if context.run.replay:
             step.child = partial(action.child, step)
         return step
@@ -199,12 +199,19 @@ class ActionRunner:
 
     async def _route_failure(self, number: int, token: Token, result: Row, error: Exception | None) -> None:
         context, settings, message = self._context, self._settings, result["errorMessage"]
-        if settings.on_error == "warn":
+        port = "out" if settings.redirect_error_output else "error"
+        file, policy = context.run.file, settings.on_error
+        if policy == "fail" and context.run.request.file and not self._outputs[port]:
+            policy = context.run.request.file.policy
+        if policy in ("warn", "ignore"):
             context.warn(message)
+            if file and policy == "ignore":
+                file.ignored_failures.append(message)
             await self._send("out", token, result)
             return
-        port = "out" if settings.redirect_error_output else "error"
         if not self._outputs[port]:
+            if file and settings.on_error in ("die", "skip"):
+                file.overriding_policy = settings.on_error
             context.run.recorder.redo([number], status.REDO_FAILED)
             raise error or JobflowError(message)
         context.flow.failures_in_phase.add(number)

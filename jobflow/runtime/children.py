@@ -41,6 +41,7 @@ class Children:
 
     def _open(self, step: "Step[Any]", request: "RunRequest") -> "Run":
         child = self._child(step.component, request, step.child_id)
+        child.caller_token = b"" if request.file else self._run.caller_token + step.token.id
         child.open(step.number)
         step.child_id = child.id
         self._run.recorder.step_called(step.number or 0, child.id)
@@ -57,6 +58,7 @@ class Children:
             result = await child.execute(lambda: status.TIMEOUT if step.has_timed_out else status.ABORTED)
         finally:
             step.is_destructive |= child.is_destructive
+        step.report(child.summary, child.record_count)
         for warning in result.warnings:
             step.pass_on_warning(warning)
         return result

@@ -80,6 +80,11 @@ class Context(Services, Generic[SettingsT]):
         self.log(message, "warn")
         (self.step.pass_on_warning if self.step else self.run.add_warning)(f"{self.frame}: {message}")
 
+    def report(self, message: str | None = None, records: int | None = None) -> None:
+        """Say what was done, and add to the number of records loaded, for the file audit."""
+        if self.step:
+            self.step.report(message, records)
+
     def start(self, code: Code) -> RunningProgram:
         self._programs.append(program := RunningProgram(self, code))
         return program

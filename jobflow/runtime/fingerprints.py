@@ -36,7 +36,7 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
     ignored = HANDLING_SETTINGS if run.job.kind == "graph" else HANDLING_SETTINGS | MAPPING_SETTINGS
     parts: dict[str, Any] = {"type": node.type, "enabled": node.enabled}
     for name, setting in settings_of(type(settings)).items():
-        if name not in node.written or name in ignored or setting.role == "password":
+        if name not in node.written or name in ignored or setting.role in ("password", "inline"):
             continue
         parts[name] = value = getattr(settings, setting.attribute)
         if setting.role == "connection" and value:
@@ -50,6 +50,8 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
         if code.setting not in ignored:
             values = [run.parameters.get(name) for name in sorted(code.program.parameters)]
             parts[f"{code.setting} uses"] = code.program.imports, values
+    if node.child and node.child.base and run.job.kind == "graph":
+        parts["job"] = node.child.spec.components, [edge.name for edge in node.child.edges]
     if node.enabled:
         parts["referenced"] = node.component.referenced(run.session.project, settings)
     return hash_of(run, parts)

@@ -38,16 +38,11 @@ def open_history(project: Project) -> Iterator[History]:
         yield History(journal, _summarize)
 
 
-def scope_of(project: Project) -> str:
-    """The `project` of a RunFilter that picks this project's runs."""
-    return "" if project.home.is_relative_to(project.root) else str(project.root)
-
-
 def apply_retention(project: Project, journal: Journal, started: float) -> None:
     """For the end of a run that began at `started`, and that stays however short the retention is."""
     if retention := project.config.retention:
         before = min(started, time.time() - retention.total_seconds())
-        prune(journal, Policy(RunFilter(scope_of(project)), before), limit=MAX_PRUNED_AFTER_A_RUN)
+        prune(journal, Policy(RunFilter(project.scope), before), limit=MAX_PRUNED_AFTER_A_RUN)
 
 
 def _comes_true(condition: Callable[[], bool], seconds: float) -> bool:

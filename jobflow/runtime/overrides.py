@@ -47,7 +47,9 @@ def _ctl_type(annotation: Any) -> Type | None:
 def overridable(model: type[Settings]) -> Record:
     """Every setting that CTL has a type for, other than CTL itself. A duration is in milliseconds."""
     found = (
-        (name, each) for name, each in settings_of(model).items() if name not in _FIXED and each.role != "ctl"
+        (name, each)
+        for name, each in settings_of(model).items()
+        if name not in _FIXED and each.role not in ("ctl", "inline")
     )
     typed = ((name, _ctl_type(each.info.annotation)) for name, each in found)
     return Record(Field(name, ctl_type) for name, ctl_type in typed if ctl_type)

@@ -123,7 +123,8 @@ class Replay:
         recorded = run.session.recall.step(run.id, step.component, step.token.id)
         verdict = self._judge(step, recorded, epoch)
         is_hazard = verdict is Verdict.CHANGED and not (recorded and recorded.child_id)
-        if recorded and recorded.child_id and verdict not in _START_OVER:
+        is_kept = step.is_final and verdict is Verdict.REUSED
+        if recorded and recorded.child_id and verdict not in _START_OVER and not is_kept:
             verdict = await self._look_inside(step, recorded, verdict)
         path = "/".join((*run.path, step.component))
         (run.plan or self._resumption.done).note(path, verdict)

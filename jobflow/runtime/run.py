@@ -33,6 +33,7 @@ from jobflow.runtime.session import Session
 from jobflow.runtime.tokens import digest
 
 if TYPE_CHECKING:
+    from jobflow.runtime.intake import IntakeFile
     from jobflow.storage import Files
 
 T = TypeVar("T")
@@ -49,6 +50,8 @@ class RunRequest(NamedTuple):
     # A daemon runs in a process of its own, and outlives its caller.
     is_daemon: bool = False
     started_by: str | None = None
+    # The file that the run, and all below it, work on.
+    file: "IntakeFile | None" = None
 
 
 class Run:
@@ -86,6 +89,12 @@ class Run:
         self.states = {id: NodeState() for id in job.every_node}
         self.warnings: list[str] = []
         self.is_destructive = False
+        self.file: IntakeFile | None = request.file or (self.parent.file if self.parent else None)
+        # The ids of the tokens whose steps led to it, from the run that took up the file.
+        self.caller_token = b""
+        # What its steps reported for the file audit.
+        self.record_count: int | None = None
+        self.summary: str | None = None
         # When the calling step times out, by the monotonic clock.
         self.deadline = math.inf
         self.replay: Replay | None = None
@@ -233,8 +242,8 @@ class Run:
         )
         return filled
 
-    def _usable_connections(self) -> dict[str, dict[str, Any]]:
-        found = {}
+    def usable_connections(self) -> dict[str, dict[str, Any]]:
+        found = dict(self.file.connections()) if self.file else {}
         for name in self.job.interface.connections:
             with suppress(JobflowError):
                 found[name] = self.connection(name)
@@ -242,7 +251,7 @@ class Run:
 
     @cached_property
     def files(self) -> "Files":
-        return self.session.files.with_connections(self._usable_connections)
+        return self.session.files.with_connections(self.usable_connections)
 
     def once(self, key: object, work_out: Callable[[], T]) -> T:
         """Something worked out once for this run."""

@@ -10,6 +10,7 @@ from jobflow.model.project import Project
 from jobflow.runtime.session import Resource
 
 if TYPE_CHECKING:
+    from jobflow.runtime.intake import IntakeFile
     from jobflow.runtime.processes import Processes
     from jobflow.runtime.run import Run
     from jobflow.storage import Files
@@ -44,6 +45,11 @@ class Services:
     @property
     def processes(self) -> "Processes":
         return self.run.session.processes
+
+    @property
+    def file(self) -> "IntakeFile | None":
+        """The file that this run works on, under ProcessFiles: its `id`, `name` and `content_hash`."""
+        return self.run.file
 
     @property
     def written(self) -> Row:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
-from jobflow.journal import status
+from jobflow.journal import audit, status
 from jobflow.journal.store import JournalError
 from jobflow.model.settings import SettingsT
 from jobflow.runtime.effects import Effects
 from jobflow.runtime.failures import Frame, describe
+from jobflow.runtime.fingerprints import hash_of
 from jobflow.runtime.observer import NodeState
 from jobflow.runtime.services import Services
 from jobflow.runtime.threads import Work
@@ -57,6 +58,8 @@ class Step(Services, Generic[SettingsT]):
     child_id: int | None = None
     # Gives the child job that the step runs, if it runs one.
     child: "Callable[[], RunRequest | None] | None" = None
+    # Once it has succeeded, a resume keeps it even if its child job has been edited.
+    is_final = False
     # Whatever a component that runs its own ActionRunner passed to `handle`.
     carried: Any = None
     # A thread that did not stop in time.
@@ -122,6 +125,41 @@ class Step(Services, Generic[SettingsT]):
             return []
         self._has_parts = True
         return self.run.session.recall.facts_under(self.run.id, self._parts_key)
+
+    def remember(self, name: str, value: Any) -> None:
+        """Commit a value for `remembered` to give if this step is ever run again."""
+        self.run.recorder.fact(f"{self.component}/{name}/{self.token.id.hex()}", value)
+        self.run.recorder.commit()
+
+    def remembered(self, name: str) -> Any:
+        key = f"{self.component}/{name}/{self.token.id.hex()}"
+        return next(iter(self.run.session.recall.fact(self.run.id, key)), None) if self.run.replay else None
+
+    def compare(self, input: Any) -> None:
+        """Make a resume run the step again if this differs, beside whatever else it compares."""
+        self.fingerprint = digest(self.fingerprint + hash_of(self.run, input))
+
+    def report(self, message: str | None = None, records: int | None = None) -> None:
+        """Say what the step did, and add to the number of records that it loaded, for the file audit."""
+        if message:
+            self.notes["summary"] = message
+        if records is not None:
+            self.notes["records"] = (self.record_count or 0) + records
+
+    @property
+    def record_count(self) -> int | None:
+        count: int | None = self.notes.get("records")
+        return count
+
+    def audit(
+        self, file_id: int, name: str, outcome: str, message: str | None, records: int | None = None
+    ) -> None:
+        """Add a line to a file's history. The steps of a file's child job get theirs by themselves."""
+        shown = message and self.mask(message)
+        event = audit.FileEvent(
+            file_id, self.run.id, self.number or 0, self.component, name, outcome, shown, records
+        )
+        audit.note(self.run.session.journal, event)
 
     def check_cancelled(self) -> None:
         if self.is_cancelled:
@@ -196,6 +234,9 @@ class Step(Services, Generic[SettingsT]):
             for warning in self.notes.get("warnings", ()):
                 self.run.add_warning(warning)
             self.run.children.count_as_handled(self.notes.get("handled", ()))
+            self.run.summary = self.notes.get("summary", self.run.summary)
+            if self.record_count is not None:
+                self.run.record_count = (self.run.record_count or 0) + self.record_count
 
     def outcome(self, number: int, sequence: int, results: list[Row]) -> Outcome:
         token = self.token
@@ -253,6 +294,12 @@ class Step(Services, Generic[SettingsT]):
             run.recorder.forget_facts(self._parts_key)
         if outcome not in (status.RUNNING, status.PUBLISHING):
             stored = status.ERROR if outcome == status.ABORTED and failed else outcome
+            if outcome != status.FINISHED_OK and not self.child_id:
+                # They were rolled back.
+                self.notes.pop("records", None)
+            if file := run.request.file:
+                message = failed.get("errorMessage") if failed else self.notes.get("summary")
+                self.audit(file.id, file.name, stored, message, self.record_count)
             run.recorder.step_ended(number, sequence, stored, self.is_destructive, results, self.notes)
         self.apply_notes()
         state = self.state

@@ -48,6 +48,10 @@ class Token:
         """This identity, with the row and the history of `other`."""
         return Token(self.id, other.row, other.lineage, other.id)
 
+    def reporting(self, failures: tuple[int, ...], cause: str) -> "Token":
+        """This token, as the bearer of these steps' failures."""
+        return Token(self.id, self.row, Lineage(self.lineage.epoch, failures, cause), self.parents)
+
     def cleared(self) -> "Token":
         """This token, with the failures that it reports counted as dealt with."""
         return Token(self.id, self.row, Lineage(self.lineage.epoch), self.parents)

@@ -1,0 +1,98 @@
+"""Which file a DatabaseWriter is loading, and whether that load is still to be done."""
+
+from typing import TYPE_CHECKING, Any
+
+from jobflow import api
+from jobflow.api import Check, Context, IntakeFile, JobflowError, Stream
+
+from .ledger import Ledger
+from .reading import find
+from .sessions import Session
+
+if TYPE_CHECKING:
+    from .writer import DatabaseWriter
+
+_NAME_IT = 'Name the file in "fileURL", or run this under ProcessFiles.'
+
+
+def feeding_reader(check: Check[Any]) -> Any:
+    """The one reader of files that the component's records come from, if there is just one."""
+    readers = [
+        node
+        for node in check.job.nodes.values()
+        if isinstance(node.component, api.Reader)
+        and any(edge.target is check.node for edge in node.downstream("out"))
+    ]
+    return readers[0] if len(readers) == 1 else None
+
+
+def file_of(stream: "Stream[DatabaseWriter.Settings]", reader: Any) -> IntakeFile | None:
+    """The file that the rows come from, if the ledger or a column needs it."""
+    context, settings = stream.context, stream.settings
+    if context.file and not settings.file_url:
+        return context.file
+    if not (settings.ledger or settings.file_id_column or settings.file_url):
+        return None
+    url, connection = settings.file_url, None
+    if url is None and reader:
+        read = reader.resolve(context.parameters)
+        url, connection = read.file_url, read.connection
+    if isinstance(url, str) and url.startswith("dict:"):
+        url = context.dictionary.get(url.removeprefix("dict:"))
+    found = context.files.expand(url, connection) if isinstance(url, str) else []
+    if len(found) != 1:
+        raise JobflowError("The ledger and the file id need the one file that is being loaded.", _NAME_IT)
+    canonical = api.canonical_name(found[0].name)
+    [file_id] = api.file_ids(context.run, [canonical])
+    return IntakeFile(file_id, found[0].name, canonical, api.content_hash(found[0], stream.check_cancelled))
+
+
+def _writers_of_file(context: Context[Any]) -> set[str]:
+    """Every component of the jobs that work on this file."""
+    runs = [context.run]
+    while runs[-1].file and not runs[-1].request.file and runs[-1].parent:
+        runs.append(runs[-1].parent)
+    return {f"{job.name}:{id}" for run in runs for job in run.job.family() for id in job.nodes}
+
+
+def is_due(
+    stream: "Stream[DatabaseWriter.Settings]", session: Session, file: IntakeFile, fields: api.Record
+) -> bool:
+    """Enter the load in the ledger. False if it is there already."""
+    context, settings = stream.context, stream.settings
+    writer = f"{context.run.job.name}:{context.component}" + (
+        f"/{settings.ledger_part}" if settings.ledger_part else ""
+    )
+
+    def is_sibling(other: str) -> bool:
+        return any(other == each or other.startswith(f"{each}/") for each in _writers_of_file(context))
+
+    def id_column() -> str:
+        named = [
+            settings.field_map.get(name, name)
+            for name in fields.fields
+            if name.lower() in ("fileid", "file_id")
+        ]
+        columns = (
+            [each.name for each in driver.columns(driver.table_name(settings.table))]
+            if settings.table
+            else []
+        )
+        place = find(settings.file_id_column or next(iter(named), ""), columns)
+        if place is None:
+            raise JobflowError(
+                "Replacing a file's rows needs the column that holds its id.", 'Set "fileIdColumn".'
+            )
+        return driver.quote(columns[place])
+
+    with session.using(stream.check_cancelled, writes=True) as driver:
+        target = driver.qualified(driver.table_name(settings.table)) if settings.table else "(SQL)"
+        if (
+            file.loads.setdefault((session.pool.address, target, writer), context.run.caller_token)
+            != context.run.caller_token
+        ):
+            raise JobflowError(
+                f"This writer has loaded a part of {file.name}, so the ledger would take this one for a repeat.",
+                'Tell the parts apart with "ledgerPart", or set "ledger" to false.',
+            )
+        return Ledger(session, target, file, writer).claim(settings.on_changed, is_sibling, id_column)

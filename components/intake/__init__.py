@@ -1,0 +1,1 @@
+"""File intake: watching, checking and accounting for files that partners drop."""

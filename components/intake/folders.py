@@ -1,0 +1,117 @@
+"""Where one incoming file is, and its moves between the incoming, archive and fail folders."""
+
+import threading
+from collections.abc import Collection
+from itertools import count
+from typing import Any
+
+from jobflow.api import WRAPPINGS, Step, canonical_name, content_hash
+from jobflow.storage import Location, move_file
+
+_WHEREABOUTS = "whereabouts"
+_naming = threading.Lock()
+# Names that a move in this process is about to take.
+_spoken_for: set[Location] = set()
+
+
+def _free_name(folder: Location, name: str) -> Location:
+    """a.csv, then a-2.csv, a-3.csv and so on, in few looks however many there are."""
+    dot = name.find(".", 1)
+    stem, ending = (name, "") if dot < 0 else (name[:dot], name[dot:])
+
+    def numbered(number: int) -> Location:
+        return folder / (name if number == 1 else f"{stem}-{number}{ending}")
+
+    def is_taken(number: int) -> bool:
+        return numbered(number) in _spoken_for or numbered(number).stat() is not None
+
+    with _naming:
+        free = next(1 << power for power in count() if not is_taken(1 << power))
+        taken = free // 2
+        while free - taken > 1:
+            middle = (free + taken) // 2
+            taken, free = (middle, free) if is_taken(middle) else (taken, middle)
+        _spoken_for.add(numbered(free))
+    return numbered(free)
+
+
+class Tracked:
+    """What it has done to a file is committed before it acts, so a resume finds the file again."""
+
+    def __init__(self, step: Step[Any], original: Location, others: Collection[str]) -> None:
+        self._step = step
+        self.original = original
+        # The names of the other files that came in, which are never taken for this one.
+        self._others = others
+        self.state: dict[str, Any] = step.remembered(_WHEREABOUTS) or {}
+
+    def _note(self, **changes: Any) -> None:
+        self.state |= changes
+        self._step.remember(_WHEREABOUTS, self.state)
+
+    @property
+    def start(self) -> Location:
+        """The file as its child run was given it."""
+        return self._at("start") or self.original
+
+    def _at(self, key: str) -> Location | None:
+        return self._step.files.locate(self.state[key]) if self.state.get(key) else None
+
+    def current(self, reported: Location | None = None) -> Location | None:
+        """Where it is, short of the archive and fail folders: a child may have packed or unpacked it."""
+        for candidate in (reported, self._at("source"), self.original):
+            if candidate and candidate.stat():
+                return candidate
+        bare = canonical_name(self.original.name)
+        names = (bare + ending for ending in ("", *WRAPPINGS))
+        siblings = (self.original.parent / name for name in names if name not in self._others)
+        return next((each for each in siblings if each.stat()), None)
+
+    def begin(self, file: Location, *, is_new_run: bool) -> None:
+        """Note the content that the child run is to work on."""
+        start = file if is_new_run else self.start
+        self._note(
+            start=start.url, hash=content_hash(file, self._step.check_cancelled), failedHash=None, target=None
+        )
+
+    def finished_move(self) -> Location | None:
+        """Where an earlier attempt put it, if that got so far."""
+        source, target = self._at("source"), self._at("target")
+        if not (source and target and target.stat()):
+            return None
+        if source.stat():
+            # A crash fell between copying it to another server and deleting it here.
+            hashes = {content_hash(each, self._step.check_cancelled) for each in (source, target)}
+            if len(hashes) > 1:
+                return None
+            source.unlink()
+        return target
+
+    def bring_back(self) -> bool:
+        """Undo an earlier attempt's move. True if somebody has changed the file since."""
+        source, moved = self._at("source"), self.finished_move()
+        if moved and source:
+            # Somebody may have put a repaired one back, and that wins.
+            if not self.current():
+                move_file(moved, source, self._step.progress)
+            self._note(target=None)
+        found = self.current()
+        left_as = self.state.get("failedHash")
+        return bool(found and left_as and content_hash(found, self._step.check_cancelled) != left_as)
+
+    def put_away(self, file: Location, folder: Location | None, *, has_failed: bool) -> Location:
+        """Move it under a name that is free there. With no folder, it stays."""
+        failed_hash = content_hash(file, self._step.check_cancelled) if has_failed else None
+        if folder is None or file.parent == folder:
+            self._note(source=file.url, target=None, failedHash=failed_hash)
+            return file
+        if folder not in (made := self._step.run.once(Tracked, set[Location])):
+            folder.mkdir(parents=True)
+            made.add(folder)
+        target = _free_name(folder, file.name)
+        try:
+            self._note(source=file.url, target=target.url, failedHash=failed_hash)
+            move_file(file, target, self._step.progress)
+        finally:
+            _spoken_for.discard(target)
+        return target

@@ -1,0 +1,138 @@
+"""One file's step: its child run, then its move to the archive or the fail folder."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from jobflow.api import (
+    IntakeFile,
+    Job,
+    JobflowError,
+    Row,
+    RunRequest,
+    RunResult,
+    Step,
+    StepFailed,
+    content_hash,
+    status,
+)
+from jobflow.storage import Location
+
+from ..jobs.calling import child_parameters
+from .folders import Tracked
+
+if TYPE_CHECKING:
+    from .process_files import ProcessFiles
+
+
+def path_of(file: Location) -> str:
+    return file.path if file.is_local else file.url
+
+
+class FileStep:
+    def __init__(
+        self, step: "Step[ProcessFiles.Settings]", job: Job, listed: Row, namesakes: Collection[str]
+    ) -> None:
+        """`namesakes` are the other incoming files of the same canonical name that are still to come."""
+        self._step = step
+        self._settings = step.settings
+        self._job = job
+        self._listed = listed
+        self._namesakes = namesakes
+        self._tracked = Tracked(step, self._folder(self._settings.incoming_url) / listed["name"], namesakes)
+
+    def _folder(self, url: str) -> Location:
+        return self._step.files.locate(url, self._settings.connection)
+
+    def request(self) -> RunRequest:
+        step, listed, start = self._step, self._listed, self._tracked.start
+        file = IntakeFile(
+            *(listed["fileId"], listed["name"], listed["canonicalName"], self._tracked.state.get("hash", "")),
+            *(self._settings.on_error, step.run.usable_connections),
+        )
+        entries = {"path": path_of(start), "name": start.name, "fileId": file.id}
+        return RunRequest(
+            self._job,
+            child_parameters(step, self._settings, self._job, {}),
+            {name: value for name, value in entries.items() if name in self._job.interface.inputs},
+            label=listed["name"],
+            file=file,
+        )
+
+    def _take_up(self) -> bool:
+        """Find the file, and decide whether its child run goes on or starts anew. False if it is gone."""
+        step, tracked = self._step, self._tracked
+        was_archived = tracked.state.get("target") and not tracked.state.get("failedHash")
+        if step.child_id and was_archived:
+            return True
+        is_repaired = bool(tracked.state) and tracked.bring_back()
+        found = tracked.current()
+        if found is None:
+            # Unless it failed, the child may have moved it itself.
+            return bool(step.child_id) and not tracked.state.get("failedHash")
+        # A child that has renamed the file cannot start anew: its first steps have nothing left to work on.
+        if is_repaired and found == tracked.start:
+            step.child_id = None
+        if not step.child_id or is_repaired:
+            tracked.begin(found, is_new_run=not step.child_id)
+        self._refuse_rivals(found)
+        return True
+
+    def _refuse_rivals(self, file: Location) -> None:
+        for rival in (file.parent / name for name in self._namesakes if name != file.name):
+            if (
+                rival.stat()
+                and content_hash(rival, self._step.check_cancelled) != self._tracked.state["hash"]
+            ):
+                raise _Rivalry(
+                    f"{file.name} and {rival.name} are one file by name, but differ.",
+                    "Packing or unpacking one could overwrite the other, so they are not processed together.",
+                )
+
+    async def perform(self, step: Step[Any]) -> list[Row]:
+        name = self._listed["name"]
+        row = {**self._listed, "status": status.FINISHED_OK, "policy": self._settings.on_error}
+        try:
+            if not await step.blocking(self._take_up):
+                step.warn(f"{name} had gone by the time that its turn came.")
+                return [row | {"isGone": True}]
+        except _Rivalry as rivalry:
+            return [await self._finish(row | {"status": status.ERROR, "errorMessage": str(rivalry)}, None)]
+        request = self.request()
+        assert request.file
+        result = await step.run.children.call(step, request)
+        row |= {"runId": result.run_id, "recordCount": step.record_count}
+        if not result.ok:
+            policy = request.file.overriding_policy or row["policy"]
+            row |= {"status": status.ERROR, "errorMessage": result.error, "policy": policy}
+            step.carried = StepFailed(str(result.error), inner=result.failure)
+        elif ignored := request.file.ignored_failures:
+            row |= {"status": status.ERROR, "errorMessage": ignored[0], "policy": "ignore"}
+        return [await self._finish(row, result)]
+
+    async def _finish(self, row: Row, result: RunResult | None) -> Row:
+        step, has_failed = self._step, row["status"] != status.FINISHED_OK
+        step.is_destructive = True
+        final = await step.blocking(
+            self._put_away, result and result.dictionary.get("path"), has_failed, grace=None
+        )
+        if has_failed:
+            row["errorMessage"] = f"{row['name']}: {row['errorMessage']}"
+        where = f"It is now {final}." if final else "Its job moved it."
+        step.audit(
+            row["fileId"],
+            row["name"],
+            row["status"],
+            f"{row['errorMessage']} {where}" if has_failed else where,
+        )
+        return row | {"path": final and path_of(final)}
+
+    def _put_away(self, reported: str | None, has_failed: bool) -> Location | None:
+        tracked, url = self._tracked, self._settings.fail_url if has_failed else self._settings.archive_url
+        if moved := tracked.finished_move():
+            return moved
+        file = tracked.current(self._step.files.locate(reported) if reported else None)
+        return file and tracked.put_away(file, self._folder(url) if url else None, has_failed=has_failed)
+
+
+class _Rivalry(JobflowError):
+    pass

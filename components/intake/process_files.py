@@ -1,0 +1,258 @@
+import fnmatch
+from collections import Counter
+from typing import Any, Literal
+
+from pydantic import Field
+
+from jobflow import api
+from jobflow.api import (
+    Check,
+    Component,
+    ConnectionName,
+    Context,
+    Ctl,
+    Group,
+    JobflowError,
+    Outcome,
+    Port,
+    Ports,
+    Record,
+    Row,
+    Slot,
+    Step,
+    StepFailed,
+    Token,
+    Url,
+    status,
+)
+from jobflow.ctl.text.regexes import compile_regex
+from jobflow.storage import StorageError
+
+from ..jobs.calling import CallSettings, check_call, check_passed, child_job, find_child
+from .one_file import FileStep
+
+_ENTRIES = {
+    "path": {"type": "string", "input": True, "output": True},
+    "name": {"type": "string", "input": True},
+    "fileId": {"type": "long", "input": True},
+}
+_SUMMARY = Record.of(
+    status="string", errorMessage="string", fileCount="long", failedCount="long", recordCount="long"
+)
+_FILE = Record.of(
+    name="string",
+    path="string",
+    fileId="long",
+    runId="long",
+    status="string",
+    errorMessage="string",
+    recordCount="long",
+)
+
+
+class ProcessFiles(Component):
+    """Run a child job for each file of an incoming folder, then move the file to an archive or a fail folder.
+
+    The child gets `path`, `name` and `fileId` as input entries, and returns `path` if it renamed the file.
+    """
+
+    class Settings(CallSettings):
+        incoming_url: Url = Field(description="The folder that files arrive in.")
+        archive_url: Url | None = Field(
+            None, description="Where a file goes after success. Without it, it stays."
+        )
+        fail_url: Url | None = Field(
+            None, description="Where a file goes after failure. Without it, it stays."
+        )
+        connection: ConnectionName | None = Field(
+            None, description="The connection that relative folders are on."
+        )
+        pattern: str | None = Field(
+            None, description="A glob for the names, such as `*.csv`. By default, all."
+        )
+        regex: str | None = Field(
+            None,
+            description="Matched from the start of a name. Its first group, if any, is the canonical name.",
+        )
+        on_error: Literal["die", "skip", "ignore"] = Field(
+            "die",
+            description="After a failure: stop, go to the next file, or go to the file's next step. "
+            "A step of the child can override it.",
+        )
+        executors_number: int = Field(1, ge=1, le=1000, description="How many files to work on at once.")
+        input_mapping: Ctl = Field(
+            "", description="Sets settings for each token: reads `$in.0`, writes `$out.0`."
+        )
+
+    inputs = Ports(Port("in", "One pass over the folder for each token. With no edge, one in all."))
+    outputs = Ports(
+        Port("out", "A summary, once all files are done."),
+        Port("error", "The summary, if it stopped at a failure. With no edge, the job fails."),
+        Port("files", "A token for each file, as it is done."),
+    )
+    sure_output = "out"
+
+    def check(self, check: Check[Settings]) -> None:
+        settings, self._mapping = check.settings, None
+        if settings.input_mapping:
+            targets = {0: Slot(api.overridable(self.Settings))}
+            self._mapping = check.program("inputMapping", check.input_slots(), targets)
+        assigned = self._mapping.program.assigned.get(0, set()) if self._mapping else set()
+        if not ({"job", "jobURL"} & (check.node.written.keys() | assigned)):
+            check.missing.add("jobURL")
+        check.missing -= assigned
+        self._child = find_child(check, _ENTRIES)
+        check_passed(check)
+        if self._child and "jobURL" not in assigned:
+            check_call(check, self._child, None if "jobParameters" in assigned else (), _ENTRIES)
+        if settings.pattern and settings.regex:
+            check.error('"pattern" and "regex" exclude each other.', "Remove one.", setting="regex")
+        if settings.regex and "regex" not in check.unknown:
+            try:
+                compile_regex(settings.regex)
+            except JobflowError as error:
+                check.error(error.message, error.hint, setting="regex")
+        for port in ("out", "error"):
+            check.provide(port, (check.input or Record()) + _SUMMARY)
+        check.provide("files", _FILE)
+
+    async def run(self, context: Context[Settings]) -> None:
+        mapping = self._mapping and context.start(self._mapping)
+
+        async def handle(token: Token) -> None:
+            changes: Row = {}
+            if not mapping or mapping.transform(token, (token.row,), (changes,)):
+                await _Pass(context, api.overridden(context.settings, changes), self._child, token).run()
+
+        await context.for_each_token(handle)
+
+
+def _canonical(settings: ProcessFiles.Settings, name: str) -> str | None:
+    """None if the name does not match."""
+    if settings.regex:
+        match = compile_regex(settings.regex).match(name)
+        return ((match.groups() and match[1]) or api.canonical_name(name)) if match else None
+    pattern = settings.pattern or "*"
+    # As in a shell, a dot at the start must be asked for: senders write under such names.
+    is_match = fnmatch.fnmatchcase(name, pattern.replace("[", "[[]")) and (
+        name[0] != "." or pattern[0] == "."
+    )
+    return api.canonical_name(name) if is_match else None
+
+
+class _Pass:
+    """One token's pass over the folder."""
+
+    def __init__(
+        self, context: Context[Any], settings: ProcessFiles.Settings, inline: api.Job | None, token: Token
+    ) -> None:
+        self._context = context
+        self._settings = settings
+        self._job = child_job(context, settings, inline)
+        self._token = token
+        self._done = Group([token])
+        self._counts: Counter[str] = Counter()
+        self._fatal: list[tuple[Outcome, Exception | None]] = []
+
+    def _step(self, token: Token, input: Row) -> Step[ProcessFiles.Settings]:
+        # A file that is in the archive is done, however the job is edited afterwards.
+        step = self._context.new_step(token, input, compared=False)
+        step.settings = self._settings
+        return step
+
+    def _list(self, step: Step[ProcessFiles.Settings]) -> list[Row]:
+        settings = self._settings
+        folder = step.files.locate(settings.incoming_url, settings.connection)
+        names = {
+            each.name: _canonical(settings, each.name)
+            for each in folder.children()
+            if each.describe().is_file
+        }
+        # What an earlier attempt listed may be in the fail folder by now, and still has to be seen to.
+        names = (step.remembered(f"listed in {folder}") or {}) | {
+            name: each for name, each in names.items() if each
+        }
+        step.remember(f"listed in {folder}", names)
+        ordered = sorted(names.items())
+        ids = api.file_ids(step.run, [str(canonical) for _, canonical in ordered])
+        return [
+            {"name": name, "canonicalName": canonical, "fileId": id}
+            for (name, canonical), id in zip(ordered, ids, strict=True)
+        ]
+
+    async def _listing(self, step: Step[ProcessFiles.Settings]) -> list[Row]:
+        try:
+            return await step.blocking(self._list, step)
+        except StorageError as error:
+            step.carried = error
+            return [{"status": status.ERROR, "errorMessage": str(error)}]
+
+    async def run(self) -> None:
+        context, settings = self._context, self._settings
+        where = {"incomingURL": settings.incoming_url, "pattern": settings.regex or settings.pattern}
+        step = self._step(self._token, where)
+        step.compare(where)
+        listing = await context.perform(step, self._listing)
+        if listing is None:
+            return
+        self._done.add(listing.token)
+        if any("errorMessage" in row for row in listing.results):
+            self._fatal.append((listing, step.carried))
+        else:
+            await self._process_all(listing)
+        await self._report()
+
+    async def _process_all(self, listing: Outcome) -> None:
+        # Files of one canonical name never run at once, since one may be unpacked onto the other.
+        namesakes: dict[int, list[Row]] = {}
+        for row in listing.results:
+            namesakes.setdefault(row["fileId"], []).append(row)
+        groups = iter(namesakes.values())
+
+        async def take() -> list[Row] | None:
+            return None if self._fatal else next(groups, None)
+
+        async def process(group: list[Row]) -> None:
+            for index, row in enumerate(group):
+                if not (index and self._fatal):
+                    await self._process(listing.token, row, [each["name"] for each in group[index + 1 :]])
+
+        await self._context.concurrently(take, process, self._settings.executors_number)
+
+    async def _process(self, listing: Token, listed: Row, namesakes: list[str]) -> None:
+        context = self._context
+        step = self._step(listing.nth(listed["name"]), listed)
+        file = FileStep(step, self._job, listed, namesakes)
+        step.child, step.is_final = file.request, True
+        outcome = await context.perform(step, file.perform)
+        if outcome is None or (row := outcome.results[0]).get("isGone"):
+            return
+        self._done.add(outcome.token)
+        has_failed = row["status"] != status.FINISHED_OK
+        self._counts.update(fileCount=1, failedCount=has_failed, recordCount=row.get("recordCount") or 0)
+        if has_failed and row["policy"] == "die":
+            self._fatal.append((outcome, step.carried and _naming(row["name"], step.carried)))
+        elif has_failed:
+            where = f" It is in {row['path']}." if self._settings.fail_url else ""
+            context.warn(f"A file failed, and the rest went on. {row['errorMessage']}{where}")
+        await context.output("files").send({name: row.get(name) for name in _FILE.fields}, outcome.token)
+
+    async def _report(self) -> None:
+        context, done = self._context, self._done.token()
+        counts = {name: int(self._counts[name]) for name in ("fileCount", "failedCount", "recordCount")}
+        row = {"errorMessage": None, **self._token.row, **counts, "status": status.FINISHED_OK}
+        if not self._fatal:
+            await context.output("out").send(row, self._token.following(done))
+            return
+        (first, error), numbers = self._fatal[0], tuple(outcome.number for outcome, _ in self._fatal)
+        message = first.results[0]["errorMessage"]
+        failed = self._token.following(done).reporting(numbers, message)
+        if not context.output("error"):
+            context.flow.blame(failed)
+            raise error or JobflowError(message)
+        await context.output("error").send(row | {"status": status.ERROR, "errorMessage": message}, failed)
+
+
+def _naming(name: str, error: StepFailed) -> StepFailed:
+    inner = error.inner and error.inner._replace(message=f"{name}: {error.inner.message}")
+    return StepFailed(error.message, inner=inner)

@@ -1,0 +1,104 @@
+"""The file that a run is working on, for the audit, the ledger and the error policy."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from hashlib import sha256
+from typing import IO, TYPE_CHECKING, Any, Literal
+
+from jobflow.journal import audit
+
+if TYPE_CHECKING:
+    from jobflow.runtime.run import Run
+    from jobflow.storage import Location
+
+Policy = Literal["die", "skip", "ignore"]
+
+# What compression and encryption add to a name.
+WRAPPINGS = (".gz", ".zip", ".bz2", ".xz", ".pgp", ".gpg", ".asc", ".enc")
+_WRAPPED = re.compile(rf"(?<=.)(?:{'|'.join(map(re.escape, WRAPPINGS))})+\Z", re.IGNORECASE)
+_BLOCK_BYTES = 1 << 20
+# Content that unpacks to more than this is hashed as it is, so that a bomb cannot stall the intake.
+MAX_EXPANSION = 2000
+
+
+def canonical_name(name: str) -> str:
+    """`a.csv.gz` and `a.csv` are one file."""
+    return _WRAPPED.sub("", name)
+
+
+def file_ids(run: "Run", canonical_names: Sequence[str]) -> list[int]:
+    project = run.session.project
+    return audit.identify(run.session.journal, project.scope, canonical_names)
+
+
+def _blocks(stream: IO[bytes] | Any) -> Iterator[bytes]:
+    while block := stream.read(_BLOCK_BYTES):
+        yield block
+
+
+def _unpacked(name: str, stream: IO[bytes]) -> Iterator[bytes]:
+    if name.lower().endswith(".gz"):
+        import gzip
+
+        yield from _blocks(gzip.GzipFile(fileobj=stream))
+        return
+    import shutil
+    import tempfile
+    import zipfile
+
+    with tempfile.TemporaryFile() as seekable:
+        shutil.copyfileobj(stream, seekable)
+        archive = zipfile.ZipFile(seekable)
+        for member in sorted(archive.namelist()):
+            yield from _blocks(archive.open(member))
+
+
+def content_hash(file: "Location", check_cancelled: Callable[[], None]) -> str:
+    """SHA-256 of what a gzip or zip file holds, or of any other file as it is."""
+    if file.name.lower().endswith((".gz", ".zip")):
+        import zipfile
+        import zlib
+
+        allowed, hash = file.describe().size * MAX_EXPANSION, sha256()
+        try:
+            with file.open_read() as stream:
+                for block in _unpacked(file.name, stream):
+                    check_cancelled()
+                    hash.update(block)
+                    if (allowed := allowed - len(block)) < 0:
+                        raise EOFError
+            return hash.hexdigest()
+        except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError):
+            pass  # Whoever reads it will say what is wrong with it.
+    hash = sha256()
+    with file.open_read() as stream:
+        for block in _blocks(stream):
+            check_cancelled()
+            hash.update(block)
+    return hash.hexdigest()
+
+
+class IntakeFile:
+    """Shared by a child run of ProcessFiles and by all runs below it."""
+
+    def __init__(
+        self,
+        id: int,
+        name: str,
+        canonical_name: str,
+        content_hash: str,
+        policy: Policy = "die",
+        connections: Callable[[], Mapping[str, Any]] = dict,
+    ) -> None:
+        self.id = id
+        self.name = name
+        self.canonical_name = canonical_name
+        self.content_hash = content_hash
+        self.policy = policy
+        # Those of the job that found it, without which a remote file's URL may not open.
+        self.connections = connections
+        # The `onError` of the step that failed the child, if it has one of its own.
+        self.overriding_policy: Policy | None = None
+        self.ignored_failures: list[str] = []
+        # For each load of the file, the run that did it.
+        self.loads: dict[object, object] = {}

@@ -1,0 +1,248 @@
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.projects import wait_until
+from tests.runtime.parts import FAIL, FIXED, SEEN, keep, script
+
+FOLDERS = {"type": "ProcessFiles", "incomingURL": "in", "archiveURL": "done", "failURL": "bad"}
+TO_SCRIPT = "$out.environment.FILE = dictionary.path; $out.environment.NAME = dictionary.name;"
+LOAD = {
+    "kind": "graph",
+    "components": {
+        "read": {"type": "FlatFileReader", "fileURL": "dict:path"},
+        "load": {
+            "type": "DatabaseWriter",
+            "connection": "db",
+            "table": "t",
+            "createTable": True,
+            "fileIdColumn": "file_id",
+        },
+    },
+    "edges": [{"from": "read", "to": "load", "record": "Row"}],
+}
+
+
+def step(name, then="true", **settings):
+    return script(f'echo "{name} $NAME" >> trace; {then}', inputMapping=TO_SCRIPT, **settings)
+
+
+def chain(**components):
+    ids = list(components)
+    return {
+        "components": components,
+        "edges": [{"from": a, "to": b} for a, b in zip(ids, ids[1:], strict=False)],
+    }  # noqa: RUF007
+
+
+def intake(project, job, *edges, others=None, **settings):
+    project.job(
+        {"intake": {**FOLDERS, "job": job, **settings}, **(others or {})},
+        *edges,
+        records={"Row": {"n": "long"}},
+        connections={"db": "sqlite:///db.sqlite"},
+        dictionary=SEEN,
+    )
+
+
+def drop(project, **files):
+    for name, content in files.items():
+        project.write(f"in/{name}.csv", content)
+
+
+def where(project):
+    return sorted(
+        str(path.relative_to(project.root))
+        for folder in ("in", "done", "bad")
+        for path in (project / folder).glob("*")
+    )
+
+
+def rows(project):
+    with closing(sqlite3.connect(project / "db.sqlite")) as database:
+        return sorted(database.execute("select n, file_id from t"))
+
+
+@pytest.mark.parametrize(
+    ("policy", "own", "outcome", "ran", "places"),
+    [
+        ("die", "fail", "ERROR", "1a 2a 1b", "bad/b done/a in/c"),
+        ("skip", "fail", "FINISHED_OK", "1a 2a 1b 1c 2c", "bad/b done/a done/c"),
+        ("ignore", "fail", "FINISHED_OK", "1a 2a 1b 2b 1c 2c", "bad/b done/a done/c"),
+        ("ignore", "die", "ERROR", "1a 2a 1b", "bad/b done/a in/c"),
+        ("die", "skip", "FINISHED_OK", "1a 2a 1b 1c 2c", "bad/b done/a done/c"),
+        ("die", "ignore", "FINISHED_OK", "1a 2a 1b 2b 1c 2c", "bad/b done/a done/c"),
+        ("die", "warn", "FINISHED_OK", "1a 2a 1b 2b 1c 2c", "done/a done/b done/c"),
+    ],
+)
+def test_on_error(project, policy, own, outcome, ran, places):
+    drop(project, c="good", a="good", b="poor")
+    intake(project, chain(one=step(1, 'grep -q good "$FILE"', onError=own), two=step(2)), onError=policy)
+    result = project.run()
+    assert result.status == outcome
+    assert [line[0] + line[2] for line in project.lines("trace")] == ran.split()
+    assert where(project) == [f"{each}.csv" for each in places.split()]
+    assert bool(result.warnings) == result.ok
+    assert own == "warn" or "b.csv" in (result.error or result.warnings[-1])
+
+
+def test_nothing_is_overwritten(project):
+    intake(project, chain(one=step(1)), pattern="*.csv")
+    for turn in range(5):
+        drop(project, a=str(turn))
+        project.write("in/other.txt", "")
+        project.succeed()
+    assert [project.read(f"done/a{n}.csv") for n in ("", "-2", "-3", "-4", "-5")] == list("01234")
+    assert "in/other.txt" in where(project)
+
+
+def test_the_summary_and_the_files_port(project):
+    drop(project, a="n\n1\n2\n", b="n\nx\n")
+    others = {
+        "sum": keep('$in.0.fileCount + "/" + $in.0.failedCount + "/" + $in.0.recordCount'),
+        "each": keep("$in.0.name + $in.0.status"),
+    }
+    intake(project, LOAD, "intake > sum", "intake:files > each", others=others, onError="skip")
+    assert sorted(project.succeed()["seen"]) == ["2/1/2", "a.csvFINISHED_OK", "b.csvERROR"]
+
+
+def test_a_missing_folder_is_a_failure_that_the_job_can_handle(project):
+    intake(project, LOAD, "intake:error > keep", others={"keep": keep("$in.0.errorMessage")})
+    assert "No such file" in project.succeed()["seen"][0]
+
+
+def test_a_child_that_renames_the_file_returns_its_path(project):
+    drop(project, a="")
+    rename = {"type": "SetJobOutput", "mapping": '$out.0.path = dictionary.path + "_bak";'}
+    intake(project, chain(one=step(1, 'mv "$FILE" "${FILE}_bak"'), rename=rename))
+    project.succeed()
+    assert where(project) == ["done/a.csv_bak"]
+
+
+@pytest.mark.parametrize("via_fail", [False, True])
+@pytest.mark.parametrize("repaired_in", ["bad", "in"])
+def test_resume_finds_a_repaired_file(project, repaired_in, via_fail):
+    drop(project, a="n\n1\n", b="n\nx\n", c="n\n3\n")
+    intake(project, LOAD, *["intake:error > fail"] * via_fail, others={"fail": FAIL} if via_fail else {})
+    assert "b.csv" in project.fail()
+    (project / "bad/b.csv").unlink()
+    project.write(f"{repaired_in}/b.csv", "n\n2\n")
+    assert project.resume().ok
+    assert where(project) == ["done/a.csv", "done/b.csv", "done/c.csv"]
+    assert rows(project) == [(1, 1), (2, 2), (3, 3)]
+
+
+def test_resume_goes_on_inside_a_file_that_was_unpacked(project):
+    project.write("in/a.csv.gz", gzip.compress(b"x"))
+    project.write("in/b.csv.gz", gzip.compress(b"y"))
+    intake(
+        project, chain(unzip=step(1, 'gunzip "$FILE"'), use=step(2, f'test -e "${{FILE%.gz}}" && {FIXED}'))
+    )
+    project.fail()
+    assert where(project) == ["bad/a.csv", "in/b.csv.gz"]
+    project.write("fixed", "")
+    assert project.resume().ok
+    assert [line[:3] for line in project.lines("trace")] == ["1 a", "2 a", "2 a", "1 b", "2 b"]
+    assert where(project) == ["done/a.csv", "done/b.csv"]
+
+
+def test_an_edit_of_the_child_leaves_archived_files_alone(project):
+    drop(project, a="good", b="poor")
+    intake(project, chain(one=step("old", 'grep -q good "$FILE"')))
+    project.fail()
+    intake(project, chain(one=step("new")))
+    assert project.resume().ok
+    assert project.lines("trace") == ["old a.csv", "old b.csv", "new b.csv"]
+
+
+def test_from_finds_the_files_in_the_archive_and_loads_nothing_twice(project):
+    drop(project, a="n\n1\n")
+    intake(project, LOAD, "intake > last", others={"last": script(FIXED)})
+    project.fail()
+    project.write("fixed", "")
+    assert project.resume(start_from="intake").ok
+    assert (where(project), rows(project)) == (["done/a.csv"], [(1, 1)])
+
+
+def test_two_spellings_of_one_file_that_differ_are_not_processed_together(project):
+    project.write("in/a.csv", "n\n1\n")
+    project.write("in/a.csv.gz", gzip.compress(b"n\n2\n"))
+    intake(project, LOAD, onError="skip", executorsNumber=4)
+    assert "one file by name, but differ" in project.run().warnings[0]
+    assert where(project) == ["bad/a.csv", "done/a.csv.gz"]
+
+
+def test_the_audit_follows_a_file_across_names_and_runs(project):
+    intake(project, LOAD)
+    drop(project, a="n\n1\n2\n")
+    project.succeed()
+    project.write("in/a.csv.gz", gzip.compress(b"n\n1\n2\n"))
+    project.succeed()
+    [file] = json.loads(project.cli("files", "a.csv.gz", "--json").stdout)
+    assert (file["fileId"], file["name"]) == (1, "a.csv")
+    assert [(each["rootRunId"], each["name"], each["recordCount"]) for each in file["steps"]] == [
+        (1, "a.csv", 2),
+        (1, "a.csv", None),
+        (3, "a.csv.gz", 0),
+        (3, "a.csv.gz", None),
+    ]
+    assert "was loaded before" in project.cli("files", "1").stdout
+    assert "a.csv" in project.cli("files").stdout
+    assert project.cli("files", "nope.csv").returncode == 2
+
+
+def test_a_crash_after_the_commit_never_doubles_the_rows(project):
+    drop(project, a="n\n1\n")
+    hang = script(f"{FIXED} || {{ touch hanging; sleep 600; }}", phase=1)
+    intake(project, LOAD | {"components": LOAD["components"] | {"hang": hang}})
+    engine = project.start("run", "job.json")
+    wait_until((project / "hanging").exists)
+    engine.kill()
+    engine.wait()
+    project.write("fixed", "")
+    project.succeed()
+    assert (where(project), rows(project)) == (["done/a.csv"], [(1, 1)])
+
+
+def test_a_remote_folder(project, sftp_server, tmp_path):
+    folder = sftp_server.root / tmp_path.name
+    (folder / "in").mkdir(parents=True)
+    (folder / "in" / "a [1] $(x).csv").write_text("n\n1\n")
+    project.write(
+        "load.json",
+        json.dumps(
+            LOAD
+            | {
+                "records": {"Row": {"n": "long"}},
+                "connections": {"db": "sqlite:///db.sqlite"},
+                "dictionary": {"path": {"input": True}},
+            }
+        ),
+    )
+    urls = {key: f"{tmp_path.name}/{name}" for key, name in FOLDERS.items() if key != "type"}
+    project.job(
+        {"intake": FOLDERS | urls | {"jobURL": "load.json", "connection": "partner"}},
+        connections={"partner": sftp_server.connection()},
+    )
+    project.succeed()
+    assert [each.name for each in (folder / "done").iterdir()] == ["a [1] $(x).csv"]
+    assert rows(project) == [(1, 1)]
+
+
+def test_a_job_written_in_place_is_checked_in_place_and_shares_parameters(project):
+    inner = {
+        "components": {
+            "say": script('echo "$WORD" > said', inputMapping="$out.environment.X = dictionary.nmae;")
+        }
+    }
+    project.job({"call": {"type": "ExecuteJobflow", "job": inner}}, parameters={"WORD": {"required": True}})
+    [problem] = project.check()
+    assert "dictionary.nmae" in problem.place.text
+    del inner["components"]["say"]["inputMapping"]
+    project.job({"call": {"type": "ExecuteJobflow", "job": inner}}, parameters={"WORD": {"required": True}})
+    project.succeed(parameters={"WORD": "hi"})
+    assert project.read("said") == "hi\n"
+    assert "say" in project.cli("diagram", "--run", 2).stdout
