@@ -57,6 +57,23 @@ CREATE TABLE facts (            -- clock readings and other values that could di
         value TEXT NOT NULL,        -- row
         PRIMARY KEY (run_id, key)
     ) WITHOUT ROWID;
+CREATE TABLE file_events (
+        file_id INTEGER NOT NULL,
+        run_id INTEGER NOT NULL,
+        step INTEGER NOT NULL,
+        component TEXT NOT NULL,
+        name TEXT NOT NULL,
+        status TEXT NOT NULL,
+        message TEXT,
+        record_count INTEGER,
+        time REAL NOT NULL
+    );
+CREATE TABLE files (            -- never pruned: loaded rows hold these ids
+        id INTEGER PRIMARY KEY,
+        project TEXT NOT NULL,
+        name TEXT NOT NULL,         -- canonical
+        UNIQUE (project, name)
+    );
 CREATE TABLE kill_requests (run_id INTEGER PRIMARY KEY);
 CREATE TABLE logs (
         run_id INTEGER NOT NULL,
@@ -66,8 +83,8 @@ CREATE TABLE logs (
         level TEXT NOT NULL,
         message TEXT NOT NULL
     );
-INSERT INTO "logs" VALUES(3,NULL,NULL,1.79906984414190149307e+09,'error','child.json > work (ExecuteScript): The script exited with status 1.');
-INSERT INTO "logs" VALUES(1,NULL,NULL,1.79906984414229774475e+09,'error','job.json > call (ExecuteJobflow) > child.json > work (ExecuteScript): The script exited with status 1.');
+INSERT INTO "logs" VALUES(3,NULL,NULL,1.79907050016212391853e+09,'error','child.json > work (ExecuteScript): The script exited with status 1.');
+INSERT INTO "logs" VALUES(1,NULL,NULL,1.79907050016252660751e+09,'error','job.json > call (ExecuteJobflow) > child.json > work (ExecuteScript): The script exited with status 1.');
 CREATE TABLE outputs (          -- the records that a step produced, for replay
         run_id INTEGER NOT NULL,
         step INTEGER NOT NULL,
@@ -105,9 +122,9 @@ CREATE TABLE runs (
         failure TEXT,               -- JSON object
         tracking TEXT               -- JSON object
     );
-INSERT INTO "runs" VALUES(1,NULL,NULL,NULL,'job.json','jobflow',X'F3120F6C4B3112F7163C1B7C',NULL,NULL,NULL,NULL,NULL,'ERROR',1,27480,1.79906984411432170868e+09,1.79906984414225530624e+09,X'3B51725059BDF6BEF2251F3AAE1C6768','{}','{}','{}','{}',NULL,'{"path": [{"job": "job.json", "component": "call", "type": "ExecuteJobflow"}, {"job": "child.json", "component": "work", "type": "ExecuteScript"}], "message": "The script exited with status 1.", "hint": null}','{"components": {"first": {"status": "FINISHED_OK", "start": 1799069844.1154776, "end": 1799069844.1300921, "finished": 1}, "make": {"status": "FINISHED_OK", "start": 1799069844.1303363, "end": 1799069844.1350448}, "call": {"status": "ERROR", "start": 1799069844.1357174, "end": 1799069844.1421502, "finished": 2, "failed": 1}}, "phases": {"0": {"status": "FINISHED_OK", "start": 1799069844.115158, "end": 1799069844.1301684}, "1": {"status": "ERROR", "start": 1799069844.1301725, "end": 1799069844.1422124}}, "edges": {"make:out>call:in": 3}}');
-INSERT INTO "runs" VALUES(2,1,3,1,'child.json','jobflow',X'43C0BCFA32B8230700F398BC',NULL,NULL,NULL,NULL,NULL,'FINISHED_OK',1,27480,1.79906984413596463203e+09,1.79906984413827586174e+09,X'886B27E49DA5FD7794337915DECAE1D0','{"N":1}','{}','{}','{}',NULL,NULL,'{"components": {"work": {"status": "FINISHED_OK", "start": 1799069844.1364996, "end": 1799069844.1381779, "finished": 1}}, "phases": {"0": {"status": "FINISHED_OK", "start": 1799069844.1362453, "end": 1799069844.1382332}}, "edges": {}}');
-INSERT INTO "runs" VALUES(3,1,5,1,'child.json','jobflow',X'43C0BCFA32B8230700F398BC',NULL,NULL,NULL,NULL,NULL,'ERROR',1,27480,1.79906984413873195648e+09,1.79906984414187264442e+09,X'7F6E246062AE2B9EB411FCEE37735C0B','{"N":2}','{}','{}','{}',NULL,'{"path": [{"job": "child.json", "component": "work", "type": "ExecuteScript"}], "message": "The script exited with status 1.", "hint": null}','{"components": {"work": {"status": "ERROR", "start": 1799069844.13904, "end": 1799069844.1410284, "finished": 1, "failed": 1}}, "phases": {"0": {"status": "ERROR", "start": 1799069844.1388662, "end": 1799069844.141117}}, "edges": {}}');
+INSERT INTO "runs" VALUES(1,NULL,NULL,NULL,'job.json','jobflow',X'F3120F6C4B3112F7163C1B7C',NULL,NULL,NULL,NULL,NULL,'ERROR',1,20848,1.7990705001297814846e+09,1.79907050016250109673e+09,X'774C273B9F28C17BEEF0184154C11E9D','{}','{}','{}','{}',NULL,'{"path": [{"job": "job.json", "component": "call", "type": "ExecuteJobflow"}, {"job": "child.json", "component": "work", "type": "ExecuteScript"}], "message": "The script exited with status 1.", "hint": null}','{"components": {"first": {"status": "FINISHED_OK", "start": 1799070500.1310976, "end": 1799070500.1450186, "finished": 1}, "make": {"status": "FINISHED_OK", "start": 1799070500.1452363, "end": 1799070500.1528864}, "call": {"status": "ERROR", "start": 1799070500.1534364, "end": 1799070500.1623976, "finished": 2, "failed": 1}}, "phases": {"0": {"status": "FINISHED_OK", "start": 1799070500.1307929, "end": 1799070500.1450913}, "1": {"status": "ERROR", "start": 1799070500.1450944, "end": 1799070500.1624596}}, "edges": {"make:out>call:in": 3}}');
+INSERT INTO "runs" VALUES(2,1,3,1,'child.json','jobflow',X'43C0BCFA32B8230700F398BC',NULL,NULL,NULL,NULL,NULL,'FINISHED_OK',1,20848,1.79907050015368580818e+09,1.7990705001561434269e+09,X'60334098700FDE518470150ED3B44D43','{"N":1}','{}','{}','{}',NULL,NULL,'{"components": {"work": {"status": "FINISHED_OK", "start": 1799070500.1542232, "end": 1799070500.1560497, "finished": 1}}, "phases": {"0": {"status": "FINISHED_OK", "start": 1799070500.1539843, "end": 1799070500.1561024}}, "edges": {}}');
+INSERT INTO "runs" VALUES(3,1,5,1,'child.json','jobflow',X'43C0BCFA32B8230700F398BC',NULL,NULL,NULL,NULL,NULL,'ERROR',1,20848,1.79907050015661144257e+09,1.79907050016209316254e+09,X'D4E1F5089B83EE94BD29155ADE4BDA7F','{"N":2}','{}','{}','{}',NULL,'{"path": [{"job": "child.json", "component": "work", "type": "ExecuteScript"}], "message": "The script exited with status 1.", "hint": null}','{"components": {"work": {"status": "ERROR", "start": 1799070500.1569114, "end": 1799070500.1613476, "finished": 1, "failed": 1}}, "phases": {"0": {"status": "ERROR", "start": 1799070500.1567426, "end": 1799070500.1614387}}, "edges": {}}');
 CREATE TABLE sequences (
         name TEXT NOT NULL,
         profile TEXT NOT NULL,
@@ -136,11 +153,11 @@ CREATE TABLE steps (
         notes TEXT,                 -- row: warnings, pending renames, child runs handled
         PRIMARY KEY (run_id, number)
     ) WITHOUT ROWID;
-INSERT INTO "steps" VALUES(1,1,2,0,'first',X'8849B00A884E0D85C556B46C',1,'FINISHED_OK',X'59F133935518C6528E9F1B55',0,0,NULL,NULL,1.79906984411548137665e+09,1.79906984412984371185e+09,'{}','{}','[{"status":"FINISHED_OK","startTime":{"$date":"2027-01-04T13:37:24.115967+00:00"},"endTime":{"$date":"2027-01-04T13:37:24.129810+00:00"},"duration":13,"reachedTimeout":false,"stdOut":"","errOut":"","exitValue":0}]',NULL);
-INSERT INTO "steps" VALUES(1,3,4,2,'call',X'196E07F7502E1DAE9E217AE3',1,'FINISHED_OK',X'5A252C1A7F467A89603A2329',1,0,NULL,2,1.79906984413572192192e+09,1.79906984413834929466e+09,'{"n":1}','{"parameters":{"N":1}}','[{"status":"FINISHED_OK","startTime":{"$date":"2027-01-04T13:37:24.135936+00:00"},"endTime":{"$date":"2027-01-04T13:37:24.138267+00:00"},"duration":2,"originalJobURL":"child.json","runId":2,"submitTime":{"$date":"2027-01-04T13:37:24.135936+00:00"},"executionGroup":null,"executionLabel":null,"errException":null,"errMessage":null,"errComponent":null,"errComponentType":null,"dictionary":{}}]',NULL);
-INSERT INTO "steps" VALUES(1,5,6,2,'call',X'4CA63C5F00290783752FB98C',1,'ERROR',X'C4CF6BA5FF1F216257153F8A',1,0,'failed',3,1.79906984413855743408e+09,1799069844.14196,'{"n":2}','{"parameters":{"N":2}}','[{"status":"ERROR","startTime":{"$date":"2027-01-04T13:37:24.138717+00:00"},"endTime":{"$date":"2027-01-04T13:37:24.141859+00:00"},"duration":3,"originalJobURL":"child.json","runId":3,"errorMessage":"child.json > work (ExecuteScript): The script exited with status 1.","errMessage":"The script exited with status 1.","errException":"child.json > work (ExecuteScript): The script exited with status 1.","submitTime":{"$date":"2027-01-04T13:37:24.138717+00:00"},"executionGroup":null,"executionLabel":null,"errComponent":"work","errComponentType":"ExecuteScript","dictionary":{}}]',NULL);
-INSERT INTO "steps" VALUES(2,1,2,0,'work',X'0120142838C5E926960032F6',1,'FINISHED_OK',X'544E2AA7CAE3B0571AC156A6',0,0,NULL,NULL,1.79906984413650226593e+09,1799069844.13805,'{}','{}','[{"status":"FINISHED_OK","startTime":{"$date":"2027-01-04T13:37:24.136871+00:00"},"endTime":{"$date":"2027-01-04T13:37:24.138026+00:00"},"duration":1,"reachedTimeout":false,"stdOut":"","errOut":"","exitValue":0}]',NULL);
-INSERT INTO "steps" VALUES(3,1,2,0,'work',X'0120142838C5E926960032F6',1,'ERROR',X'0AAFC587E65694EA3C9536C6',0,0,'failed',NULL,1.79906984413904261589e+09,1.79906984414089918137e+09,'{}','{}','[{"status":"ERROR","startTime":{"$date":"2027-01-04T13:37:24.139340+00:00"},"endTime":{"$date":"2027-01-04T13:37:24.140341+00:00"},"duration":1,"reachedTimeout":false,"stdOut":"","errOut":"","exitValue":1,"errorMessage":"The script exited with status 1."}]',NULL);
+INSERT INTO "steps" VALUES(1,1,2,0,'first',X'8849B00A884E0D85C556B46C',1,'FINISHED_OK',X'59F133935518C6528E9F1B55',0,0,NULL,NULL,1.79907050013110136986e+09,1.79907050014476203918e+09,'{}','{}','[{"status":"FINISHED_OK","startTime":{"$date":"2027-01-04T13:48:20.131606+00:00"},"endTime":{"$date":"2027-01-04T13:48:20.144726+00:00"},"duration":13,"reachedTimeout":false,"stdOut":"","errOut":"","exitValue":0}]',NULL);
+INSERT INTO "steps" VALUES(1,3,4,2,'call',X'196E07F7502E1DAE9E217AE3',1,'FINISHED_OK',X'5A252C1A7F467A89603A2329',1,0,NULL,2,1799070500.15344,1799070500.1562,'{"n":1}','{"parameters":{"N":1}}','[{"status":"FINISHED_OK","startTime":{"$date":"2027-01-04T13:48:20.153657+00:00"},"endTime":{"$date":"2027-01-04T13:48:20.156137+00:00"},"duration":2,"originalJobURL":"child.json","runId":2,"submitTime":{"$date":"2027-01-04T13:48:20.153657+00:00"},"executionGroup":null,"executionLabel":null,"errException":null,"errMessage":null,"errComponent":null,"errComponentType":null,"dictionary":{}}]',NULL);
+INSERT INTO "steps" VALUES(1,5,6,2,'call',X'4CA63C5F00290783752FB98C',1,'ERROR',X'C4CF6BA5FF1F216257153F8A',1,0,'failed',3,1.79907050015643262863e+09,1.79907050016218519211e+09,'{"n":2}','{"parameters":{"N":2}}','[{"status":"ERROR","startTime":{"$date":"2027-01-04T13:48:20.156598+00:00"},"endTime":{"$date":"2027-01-04T13:48:20.162079+00:00"},"duration":5,"originalJobURL":"child.json","runId":3,"errorMessage":"child.json > work (ExecuteScript): The script exited with status 1.","errMessage":"The script exited with status 1.","errException":"child.json > work (ExecuteScript): The script exited with status 1.","submitTime":{"$date":"2027-01-04T13:48:20.156598+00:00"},"executionGroup":null,"executionLabel":null,"errComponent":"work","errComponentType":"ExecuteScript","dictionary":{}}]',NULL);
+INSERT INTO "steps" VALUES(2,1,2,0,'work',X'0120142838C5E926960032F6',1,'FINISHED_OK',X'544E2AA7CAE3B0571AC156A6',0,0,NULL,NULL,1.79907050015422558784e+09,1.79907050015592169762e+09,'{}','{}','[{"status":"FINISHED_OK","startTime":{"$date":"2027-01-04T13:48:20.154665+00:00"},"endTime":{"$date":"2027-01-04T13:48:20.155896+00:00"},"duration":1,"reachedTimeout":false,"stdOut":"","errOut":"","exitValue":0}]',NULL);
+INSERT INTO "steps" VALUES(3,1,2,0,'work',X'0120142838C5E926960032F6',1,'ERROR',X'0AAFC587E65694EA3C9536C6',0,0,'failed',NULL,1.79907050015691375732e+09,1.79907050016117715836e+09,'{}','{}','[{"status":"ERROR","startTime":{"$date":"2027-01-04T13:48:20.157206+00:00"},"endTime":{"$date":"2027-01-04T13:48:20.160583+00:00"},"duration":3,"reachedTimeout":false,"stdOut":"","errOut":"","exitValue":1,"errorMessage":"The script exited with status 1."}]',NULL);
 CREATE TABLE tokens (           -- the first tokens on each edge of a jobflow, for people to look at
         run_id INTEGER NOT NULL,
         edge TEXT NOT NULL,
@@ -166,6 +183,8 @@ CREATE INDEX top_runs_by_job ON runs (parent_id, parent_step, job) WHERE parent_
 CREATE INDEX top_runs_by_status ON runs (parent_id, parent_step, status) WHERE parent_id IS NULL;
 CREATE INDEX top_runs_by_start ON runs (parent_id, parent_step, start_time) WHERE parent_id IS NULL;
 CREATE INDEX logs_by_run ON logs (run_id);
+CREATE INDEX file_events_by_file ON file_events (file_id);
+CREATE INDEX file_events_by_run ON file_events (run_id);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('runs',3);
 COMMIT;
