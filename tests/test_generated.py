@@ -45,7 +45,7 @@ def test_sample_jobs_fit_the_schema(schema, folder):
         ({"type": "ExecuteGraph", "inputMapping": '$out.0.jobURL = "a.json";'}, True),
         ({"type": "ExecuteGraph", "enabled": False}, True),
         ({"type": "SomePlugin", "anything": 1}, True),
-        ({"type": "ExecuteGraph"}, False),
+        ({"type": "CopyFiles"}, False),
         ({"type": "ExecuteScript", "scrpit": "true"}, False),
         ({"type": "ExecuteScript", "append": "maybe"}, False),
         ({"type": "ExecuteScript", "retry": {"attempts": 0}}, False),
