@@ -123,7 +123,8 @@ def _result(function: str, source: RecordField, declared: RecordField | None) ->
     elif function == "stddev" or given == NUMBER:
         type = NUMBER
     elif function == "sum" and given.kind == "decimal":
-        type = given._replace(precision=MAX_PRECISION)
+        is_declared = declared and declared.type.scale == given.scale
+        type = declared.type if declared and is_declared else given._replace(precision=MAX_PRECISION)
     elif declared and declared.type.kind == "decimal":
         scale = min(declared.type.scale or 0, (given.scale or 0) + _MAX_EXTRA_SCALE)
         type = declared.type._replace(scale=0 if function == "sum" else scale)

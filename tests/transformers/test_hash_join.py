@@ -44,13 +44,15 @@ def nested_loops(master, slaves, type, keep):
         yield from ((k, None, *(s if n == i else None for i in range(len(slaves)))) for k, s in left)
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(48))
 def test_it_agrees_with_nested_loops(project, monkeypatch, seed):
     monkeypatch.setattr(joining, "ROWS_PER_FRAME", 7)
     pick = random.Random(seed).choice
     type, keep = ["inner", "left", "full"][seed % 3], pick(["all", "all", "first", "last"])
+    # Keys that lie close together are found without hashing.
+    step = 1 if seed % 2 else 10**6
     tables = [
-        [(pick([None, *range(keys)]), n) for n in range(pick(sizes))]
+        [(pick([None, *range(-2 * step, (keys - 2) * step, step)]), n) for n in range(pick(sizes))]
         for keys, sizes in [(8, [0, 5, 60, 60])] + [(pick([3, 12]), [0, 1, 3, 15, 15])] * pick([1, 2])
     ]
     inputs = [({"k": "long", f"v{n}": "long"}, rows) for n, rows in enumerate(tables)]
@@ -70,6 +72,13 @@ def test_keys_of_different_numeric_types(project, type, values, matched):
     master = {"k": "long"}, [(1,), (2,), (2**62,)]
     bench = Bench(project, join(joinKey={"k": "id"}), master, ({"id": type}, [(each,) for each in values]))
     assert [row[0] for row in bench.rows()] == matched
+
+
+@pytest.mark.parametrize("ends", [(-(2**63), 1 - 2**63), (2**63 - 2, 2**63 - 1), (-(2**63), 2**63 - 1)])
+def test_keys_at_the_ends_of_long(project, ends):
+    master = [(-(2**63),), (0,), (2**63 - 1,)]
+    bench = Bench(project, join(), ({"k": "long"}, master), ({"k": "long"}, [(end,) for end in ends]))
+    assert bench.rows() == [row for row in master if row[0] in ends]
 
 
 def test_each_slave_has_its_own_key_of_several_fields(project):

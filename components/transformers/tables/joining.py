@@ -1,6 +1,7 @@
 """A join that finds row numbers first, and fetches only the columns that are used."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -13,7 +14,34 @@ from .holding import ROWS_PER_FRAME, frame_of, gathered, pick
 # as the slave has keys, and up to this limit several times as many, which makes that a small share of it.
 _PROBE_FACTOR = 4
 _PROBE_ROWS = 500_000
+_MAX_SPREAD = 8
 _ROW = pl.get_index_type()
+
+
+class _DenseKeys(NamedTuple):
+    """Whole numbers with few gaps, as most ids are, need no hashing: each has its own row in `table`."""
+
+    lowest: int
+    table: pl.DataFrame
+
+    @classmethod
+    def of(cls, keys: pl.DataFrame) -> "_DenseKeys | None":
+        keys = keys.drop_nulls("key0")
+        lowest, highest = keys["key0"].min(), keys["key0"].max()
+        if (
+            not (isinstance(lowest, int) and isinstance(highest, int))
+            or highest - lowest > _MAX_SPREAD * keys.height
+        ):
+            return None
+        places = keys["key0"].cast(pl.Int64) - lowest
+        columns = [each.clear(highest - lowest + 1).scatter(places, each) for each in keys.drop("key0")]
+        return cls(lowest, pl.DataFrame(columns))
+
+    def find(self, keys: pl.DataFrame) -> pl.DataFrame:
+        key = pl.col("key0").cast(pl.Int64)
+        is_inside = key.is_between(self.lowest, self.lowest + self.table.height - 1)
+        places = keys.select(pl.when(is_inside).then(key - self.lowest).cast(_ROW))
+        return _gather(self.table, places.to_series())
 
 
 class Slave:
@@ -30,6 +58,8 @@ class Slave:
             rows.append(pick(frame, record.fields))
         self.rows = pl.concat(rows, rechunk=True)
         self._index(pl.concat(keys, rechunk=True).with_row_index("start"), keep)
+        is_whole = len(types) == 1 and types[0].kind in ("integer", "long")
+        self._dense = _DenseKeys.of(self.keys) if is_whole else None
 
     def _key_of(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
         # A value that is too large for the common type becomes null, and it equals nothing anyway.
@@ -61,8 +91,10 @@ class Slave:
     def probe(self, masters: pl.DataFrame) -> pl.DataFrame:
         """For each master its `start`, or null, and its `count` if there are duplicates."""
         names = list(self._schema)
-        query = self._key_of(masters, self._master_names).lazy()
-        query = query.join(self.keys.lazy(), names, how="left", maintain_order="left")
+        keys = self._key_of(masters, self._master_names)
+        if self._dense:
+            return self._dense.find(keys)
+        query = keys.lazy().join(self.keys.lazy(), names, how="left", maintain_order="left")
         return query.drop(names).collect(engine="in-memory")
 
     def row_numbers(self, places: pl.Series) -> pl.Series:
