@@ -114,13 +114,13 @@ class Router:
         # Most code has one output and sends every row to it, which needs no routing.
         is_single = len(self._defaults) == 1
         direct = (ALL, OK) if is_single and not self._strict else ()
-        blank, send, is_stopped = self._defaults[0].copy, buffers[0].append, False
+        blank, first, is_stopped = self._defaults[0], buffers[0], False
         for position, inputs in enumerate(calls):
-            rows = (blank(),) if is_single else self.blank()
+            rows = (blank.copy(),) if is_single else self.blank()
             try:
                 returned = function(inputs, rows)
                 if returned in direct:
-                    send(rows[0])
+                    first.append(rows[0])
                 elif is_stopped := may_stop and returned == STOP:
                     break
                 else:

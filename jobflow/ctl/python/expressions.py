@@ -250,9 +250,12 @@ class ExpressionEmitter:
         return self.py("(T := A) is None", node, A=node.args[0])
 
     def emit_nvl(self, node: Node) -> ast.expr:
-        if node.args[0].op == "variable" and node.args[0].value in self.never_null:
-            return self.emit(node.args[0])
-        return self.py("B if (T := A) is None else T", node, A=node.args[0], B=node.args[1])
+        value, fallback = node.args
+        if value.op != "variable":
+            return self.py("B if (T := A) is None else T", node, A=value, B=fallback)
+        return self.py(
+            "A" if value.value in self.never_null else "B if A is None else A", node, A=value, B=fallback
+        )
 
     def emit_in(self, node: Node) -> ast.expr:
         item, container = node.args
