@@ -25,8 +25,10 @@ from jobflow.model.settings import (
 )
 from jobflow.model.templates import REFERENCE
 from jobflow.model.values import coerce, format_duration, milliseconds, parse_duration, to_json, to_text
+from jobflow.reading.documents import DocumentReader, DocumentSettings, NestedSettings
 from jobflow.reading.file import CHARSET_HINT, InputFile
 from jobflow.reading.headings import filled, text_record
+from jobflow.reading.levels import Level, each_value
 from jobflow.reading.reader import Reader
 from jobflow.reading.settings import ReaderSettings, TextReaderSettings
 from jobflow.reading.table import Fault, Table
@@ -69,6 +71,8 @@ __all__ = [
     "Ctl",
     "CtlError",
     "DataComponent",
+    "DocumentReader",
+    "DocumentSettings",
     "Duration",
     "Effects",
     "Fault",
@@ -81,6 +85,8 @@ __all__ = [
     "Job",
     "JobUrl",
     "JobflowError",
+    "Level",
+    "NestedSettings",
     "Outcome",
     "Output",
     "Password",
@@ -118,6 +124,7 @@ __all__ = [
     "common_type",
     "content_hash",
     "did_you_mean",
+    "each_value",
     "file_ids",
     "filled",
     "format_duration",

@@ -1,6 +1,6 @@
 """Converts a reader's tables, sends the good rows on, and deals with the bad."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -24,10 +24,14 @@ MAX_WARNINGS = 20
 
 class Delivery:
     def __init__(
-        self, stream: Stream[ReaderSettings], record: Record, readers: Sequence[ValueReader]
+        self,
+        stream: Stream[ReaderSettings],
+        record: Record,
+        readers: Sequence[ValueReader],
+        port: str = "out",
     ) -> None:
         self._stream, self._settings = stream, stream.settings
-        self._record, self._readers = record, readers
+        self._record, self._readers, self._port = record, readers, port
         self._has_error_port = "error" in stream.context.outputs
         self._bad_rows = self._warnings = 0
 
@@ -40,8 +44,8 @@ class Delivery:
         if self._warnings > MAX_WARNINGS:
             self._stream.context.warn(f"{self._warnings - MAX_WARNINGS:,} more warnings are not shown.")
 
-    def send(self, file: InputFile[Any], table: Table, before: int) -> None:
-        """`before` records of the file came before the table."""
+    def send(self, file: InputFile[Any], table: Table, before: int) -> Mapping[int, Fault]:
+        """Gives the faults of the bad rows. `before` records of the file came before the table."""
         given = {**table.columns, **self._origins(file, table, before)}
         columns = [
             given[each.field.name] if each.field.name in given else [each.field.default] * table.height
@@ -53,7 +57,8 @@ class Delivery:
         if faults:
             rejects = [self._reject(file, table, index, before, faults[index]) for index in sorted(faults)]
             self._stream.send(rejects, "error")
-        self._stream.send(good)
+        self._stream.send(good, self._port)
+        return faults
 
     def _origins(self, file: InputFile[Any], table: Table, before: int) -> dict[str, Sequence[Any]]:
         settings, columns = self._settings, dict[str, Sequence[Any]]()

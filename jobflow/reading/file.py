@@ -3,13 +3,14 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from copy import copy
 from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
-from jobflow.ctl.types import Record
+from jobflow.ctl.types import Field, Record
 from jobflow.errors import JobflowError
 from jobflow.model.settings import SettingsT
 from jobflow.reading.headings import Headings, filled
@@ -68,14 +69,17 @@ class InputFile(Generic[SettingsT]):
         name = codecs.lookup(getattr(self.settings, "charset", "utf-8")).name
         return name.removesuffix("-sig")
 
+    def text(self, errors: str = "strict") -> io.TextIOWrapper:
+        """The content as text, in which every line ends with a line feed."""
+        return io.TextIOWrapper(self.stream, self.encoding(), errors)
+
     def lines(self) -> Iterator[str]:
         """The lines without their ends, whichever those are. It keeps `line` and `raw` up to date."""
-        encoding = self.encoding()
-        text = io.TextIOWrapper(self.stream, encoding, "surrogateescape")
+        text = self.text("surrogateescape")
         for self.line, ended in enumerate(text, 1):
             self.raw = line = ended.removesuffix("\n")
             if not line.isascii() and re.search("[\udc80-\udcff]", line):
-                raise self.error(f"This is not {encoding.upper()} text.", CHARSET_HINT)
+                raise self.error(f"This is not {text.encoding.upper()} text.", CHARSET_HINT)
             yield line
 
     def on_disk(self) -> AbstractContextManager[Path]:
@@ -91,6 +95,17 @@ class InputFile(Generic[SettingsT]):
             return self.headings.match(filled(headings), may_lack=may_lack, may_exceed=self.is_declared)
         except JobflowError as error:
             raise self.error(error.message, error.hint) from None
+
+    def part(self, record: Record) -> "InputFile[SettingsT]":
+        """The file as it is now, for matching only these fields."""
+        part = copy(self)
+        part.record, part.headings = record, Headings(record)
+        return part
+
+    def warn_unseen(self, fields: Iterable[Field]) -> None:
+        for field in () if getattr(self.settings, "allow_missing_columns", False) else fields:
+            if field.default is None:
+                self._warn(f'{self.name}: No record has "{field.label or field.name}", so it is null.')
 
     def place(self, line: int | None, number: int | None = None) -> str:
         parts = (self.name, line and f"{self.unit} {line}", number and f"record {number}")

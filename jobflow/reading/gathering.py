@@ -1,7 +1,7 @@
 """Turns whatever a reader yields into tables."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -93,20 +93,11 @@ class Gatherer:
         if not records:
             return
         self._records, self._lines, self._raws, self._faults = [], [], [], {}
-        keys = list(dict.fromkeys(chain.from_iterable(records)))
-        found = self._file.headings.candidates([str(key) for key in keys])
-        if keys:
+        columns = columns_by_key(self._file, records, faults)
+        if any(records):
             self.unseen = (
                 set(self._file.record.fields) if self.unseen is None else self.unseen
-            ) - found.keys()
-        columns = {}
-        for name, indexes in found.items():
-            default = self._file.record[name].default
-            columns[name] = _column(records, [keys[index] for index in indexes], name, default, faults)
-        if not self._file.is_declared:
-            _refuse_spare_keys(
-                records, set(keys) - {keys[at] for each in found.values() for at in each}, faults
-            )
+            ) - columns.keys()
         yield Table(
             columns,
             len(records),
@@ -114,6 +105,21 @@ class Gatherer:
             lambda at: raws[at] or shown(records[at] or None),
             faults,
         )
+
+
+def columns_by_key(
+    file: InputFile[Any], records: list[dict[Any, Any]], faults: dict[int, Fault]
+) -> dict[str, Sequence[Any]]:
+    """A column for each field that a key of any record matches."""
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    found = file.headings.candidates([str(key) for key in keys])
+    columns: dict[str, Sequence[Any]] = {
+        name: _column(records, [keys[index] for index in indexes], name, file.record[name].default, faults)
+        for name, indexes in found.items()
+    }
+    if not file.is_declared:
+        _refuse_spare_keys(records, set(keys) - {keys[at] for each in found.values() for at in each}, faults)
+    return columns
 
 
 def _column(

@@ -1,7 +1,7 @@
 """The base class of components that read records from files."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from datetime import tzinfo
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from jobflow.reading.delivery import Delivery
-    from jobflow.reading.values import ValueReader
+    from jobflow.reading.finding import Opened
     from jobflow.runtime.run import Run
     from jobflow.storage import Files
 
@@ -62,7 +62,13 @@ class Reader(DataComponent):
         keys = (key for each in records for key in (each if isinstance(each, Mapping) else each.columns))
         return text_record(list(dict.fromkeys(keys)))
 
+    def own_fields(self, settings: Any) -> Record:
+        """Fields that the reader fills itself, and that are not looked for in the file."""
+        return Record()
+
     def check(self, check: Check[Any]) -> None:
+        from jobflow.reading.values import readers_of
+
         check.provide("error", BAD_ROW)
         check.provide("out", UNKNOWN)
         self._check_files(check)
@@ -71,21 +77,21 @@ class Reader(DataComponent):
         found = declared or check.survey(lambda: self._guess(check))
         if found is UNKNOWN:
             return
-        origins = _origin_fields(settings)
+        origins = Record([*origin_fields(settings), *self.own_fields(settings)])
         for name in origins.fields if check.declared("out") else ():
             if name not in found:
                 check.error(f'The record has no field "{name}" to fill.', f"Add it as {origins[name].type}.")
         self._fields = Record(field for field in found if field.name not in origins)
         self._output = Record([*found, *(field for field in origins if field.name not in found)], found.name)
         Headings(self._fields)
-        self._readers(settings, check.project.zone)
+        readers_of(self._output, settings, check.project.zone)
         check.provide("out", self._output)
 
     def _check_files(self, check: Check[Any]) -> None:
         settings, given = check.settings, check.input
         if "charset" not in check.unknown:
             try:
-                "".encode(charset := getattr(settings, "charset", "utf-8"))
+                "".encode(charset := getattr(settings, "charset", None) or "utf-8")
             except (LookupError, ValueError):
                 hint = 'Use a name such as "UTF-8", "windows-1252" or "ISO-8859-2".'
                 check.error(f'There is no character set "{charset}".', hint, setting="charset")
@@ -151,17 +157,6 @@ class Reader(DataComponent):
                     raise explained(file, error) from error
         return Record()
 
-    def _readers(self, settings: ReaderSettings, zone: tzinfo) -> "list[ValueReader]":
-        from jobflow.reading.values import ValueReader
-
-        readers = []
-        for field in self._output:
-            try:
-                readers.append(ValueReader(field, zone, settings.trim, settings.null_values))
-            except JobflowError as error:
-                raise JobflowError(f'Field "{field.name}": {error.message}', error.hint) from None
-        return readers
-
     def _urls(self, stream: Stream[ReaderSettings]) -> Iterator[str]:
         for row in (row for batch in stream.batches() for row in batch.rows()):
             # Beside a "fileURL", the input only says when to start.
@@ -169,14 +164,21 @@ class Reader(DataComponent):
                 yield row[self._url_field] or ""
         yield from _written_urls(stream.settings, stream.context.dictionary)
 
-    def process(self, stream: Stream[ReaderSettings]) -> None:
-        from jobflow.reading.delivery import Delivery
+    def _open(self, stream: Stream[Any]) -> "AbstractContextManager[Iterator[Opened]]":
         from jobflow.reading.finding import open_files
 
-        settings, context = stream.settings, stream.context
-        delivery = Delivery(stream, self._output, self._readers(settings, context.zone))
+        return open_files(stream.context.files, self._urls(stream), stream.settings)
+
+    def _delivery(self, stream: Stream[Any]) -> "Delivery":
+        from jobflow.reading.delivery import Delivery
+        from jobflow.reading.values import readers_of
+
+        return Delivery(stream, self._output, readers_of(self._output, stream.settings, stream.context.zone))
+
+    def process(self, stream: Stream[ReaderSettings]) -> None:
+        settings, context, delivery = stream.settings, stream.context, self._delivery(stream)
         left = settings.max_records
-        with open_files(context.files, self._urls(stream), settings) as found:
+        with self._open(stream) as found:
             for opened in found:
                 file = InputFile(
                     opened, settings, self._fields, context.zone, delivery.warn, is_declared=self._is_declared
@@ -198,9 +200,7 @@ class Reader(DataComponent):
                 table = table.head(limit - count)
             delivery.send(file, table, count)
             count += table.height
-        for field in () if file.settings.allow_missing_columns else file.record:
-            if field.name in (gatherer.unseen or ()) and field.default is None:
-                delivery.warn(f'{file.name}: No record has "{field.label or field.name}", so it is null.')
+        file.warn_unseen(field for field in file.record if field.name in (gatherer.unseen or ()))
         return count
 
 
@@ -222,7 +222,7 @@ def _written_urls(settings: ReaderSettings, dictionary: Row) -> Iterator[str]:
         yield from _listed(dictionary[name] if name else url)
 
 
-def _origin_fields(settings: ReaderSettings) -> Record:
+def origin_fields(settings: ReaderSettings) -> Record:
     wanted = (
         (settings.source_field, STRING),
         (settings.line_field, LONG),

@@ -28,8 +28,17 @@ class Table(NamedTuple):
     line: Callable[[int], int | None] | None = None
     raw: Callable[[int], str | None] | None = None
     faults: Mapping[int, Fault] = {}
+    inner: "Sequence[Inner]" = ()
 
     def head(self, height: int) -> "Table":
         columns = {name: column[:height] for name, column in self.columns.items()}
         faults = {index: fault for index, fault in self.faults.items() if index < height}
         return self._replace(columns=columns, height=height, faults=faults)
+
+
+class Inner(NamedTuple):
+    """The records for a further port that lie inside a table's, with the index of each one's parent."""
+
+    port: str
+    table: Table
+    parents: Sequence[int]

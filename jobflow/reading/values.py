@@ -12,10 +12,11 @@ from jobflow.ctl.conversion import deep_copy
 from jobflow.ctl.text.display import quoted
 from jobflow.ctl.text.numbers import EXACT, number_format
 from jobflow.ctl.text.zones import zone_or
-from jobflow.ctl.types import NUMERIC_KINDS, Field
+from jobflow.ctl.types import NUMERIC_KINDS, Field, Record
 from jobflow.errors import JobflowError
 from jobflow.model.values import coerce, to_text
 from jobflow.reading.dates import DateReader
+from jobflow.reading.settings import ReaderSettings
 from jobflow.reading.table import Fault
 
 SPACE = " \t\r\n\xa0"
@@ -44,6 +45,8 @@ class ValueReader:
         has_pattern = self.kind in NUMERIC_KINDS and (field.format or field.locale)
         self.numbers = number_format(field.format or "", field.locale) if has_pattern else None
         self._parse = self._parser()
+        item = field.type.element and field._replace(type=field.type.element, nullable=True)
+        self._items = ValueReader(item, zone, trim, nulls) if item else None
 
     def _parser(self) -> Callable[[str], Any]:
         if self.dates:
@@ -82,6 +85,10 @@ class ValueReader:
     def _from_value(self, value: Any) -> Any:
         if isinstance(value, float) and math.isnan(value):
             return None
+        if self._items and self.kind == "list" and isinstance(value, list):
+            return list(map(self._items.read, value))
+        if self._items and (key := self.field.type.key) and isinstance(value, dict):
+            return {coerce(name, key, self.zone): self._items.read(item) for name, item in value.items()}
         if self.kind == "string" and not isinstance(value, dict | list | tuple | bytes):
             return to_text(coerce(value, self.field.type._replace(kind="variant"), self.zone))
         if self.kind == "decimal" and type(value) in (int, float, Decimal) and math.isfinite(value):
@@ -151,3 +158,13 @@ class ValueReader:
             hint = f'Use one of {", ".join(words)}, or give the field a "format" such as "/on/off/".'
             raise JobflowError(f"{quoted(text)} is not a valid boolean.", hint)
         return words[text.lower()]
+
+
+def readers_of(record: Record, settings: ReaderSettings, zone: tzinfo) -> list[ValueReader]:
+    readers = []
+    for field in record:
+        try:
+            readers.append(ValueReader(field, zone, settings.trim, settings.null_values))
+        except JobflowError as error:
+            raise JobflowError(f'Field "{field.name}": {error.message}', error.hint) from None
+    return readers
