@@ -1,0 +1,146 @@
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from pydantic import Field
+
+from jobflow import api
+from jobflow.api import Fault, InputFile, JobflowError, Level, RecordField, Type
+
+from .json_text import Unreadable, as_variant, parse, values_of
+
+RECORDS_PER_TABLE = 8192
+_RECORDS = "A JMESPath expression that selects the records, or a list of them that each go one level deeper."
+_FIELDS = (
+    "A JMESPath expression for each field that is not found by name. Each leading `../` goes up a level."
+)
+
+# A value, its line, its text, and the node that it was selected from.
+Node = tuple[Any, int | None, str | None, Any]
+
+
+class NestedJSON(api.NestedSettings):
+    records: str | list[str] = Field(description=_RECORDS)
+    fields: dict[str, str] = Field({}, description=_FIELDS)
+
+
+class JSONReaderSettings(api.DocumentSettings, api.TextReaderSettings):
+    records: str | list[str] = Field([], description=f"{_RECORDS} By default, the items of an array.")
+    fields: dict[str, str] = Field({}, description=_FIELDS)
+    nested: dict[str, NestedJSON] = Field({}, description="The records of each further output port.")
+    json_lines: bool | None = Field(
+        None, description="Whether each line is a value. By default the file tells."
+    )
+
+
+def _compile(expression: str) -> Callable[[Any], Any]:
+    from .json_paths import compile_path
+
+    return compile_path(expression)
+
+
+def _field_path(expression: str, depth: int) -> Callable[[Node], Any]:
+    rest, ups = expression.strip(), 0
+    while rest.startswith("../"):
+        rest, ups = rest[3:], ups + 1
+    if ups > depth:
+        hint = 'List an expression for each level in "records", such as ["customers", "orders"].'
+        raise JobflowError(f'"{expression}" goes up more levels than there are.', hint)
+    search = _compile(rest)
+
+    def find(node: Node) -> Any:
+        for _ in range(ups):
+            node = node[3]
+        return search(node[0])
+
+    return find
+
+
+class JSONLevel(Level[Node]):
+    def prepare(self) -> None:
+        written = self.settings.records
+        self.steps = [(each, _compile(each)) for each in ([written] if isinstance(written, str) else written)]
+        self.depth: int = len(self.steps) + (self.parent.depth if self.parent else 0)
+        self.paths = {name: _field_path(each, self.depth) for name, each in self.settings.fields.items()}
+
+    def select(self, parent: Node) -> list[Node]:
+        nodes = [parent]
+        for number, (expression, search) in enumerate(self.steps):
+            is_needed = not (number or self.parent or self.settings.allow_empty)
+            nodes = [each for node in nodes for each in _selected(node, expression, search, is_needed)]
+        return nodes
+
+    def named(self, nodes: Sequence[Node], faults: dict[int, Fault]) -> list[dict[str, Any]]:
+        values = [node[0] for node in nodes]
+        for index in [index for index, value in enumerate(values) if type(value) is not dict]:
+            if isinstance(values[index], Unreadable):
+                faults[index] = values[index].fault
+            elif self.goes_by_name:
+                hint = (
+                    'Select objects in "records", or give each field an expression in "fields", such as "@".'
+                )
+                faults[index] = Fault("The record is not an object.", hint)
+            values[index] = {}
+        return values
+
+    def column(self, field: RecordField, values: Sequence[Any], faults: dict[int, Fault]) -> Sequence[Any]:
+        kind = field.type.kind
+        if kind in ("decimal", "number") and not (field.format or field.locale):
+            # As text, a whole column is converted at once.
+            return [str(each) if type(each) in (Decimal, int) else each for each in values]
+        if kind in ("list", "map", "variant"):
+            return [_fitted(each, field.type) for each in values]
+        return values
+
+    def type_of(self, values: Sequence[Any]) -> Type:
+        types = set(map(type, values)) - {type(None)}
+        return Type("string" if types == {str} else "boolean" if types == {bool} else "variant")
+
+    def line(self, node: Node) -> int | None:
+        return node[1]
+
+    def raw(self, node: Node) -> str | None:
+        return node[2] or api.to_text(as_variant(node[0]))
+
+
+def _selected(node: Node, expression: str, search: Callable[[Any], Any], is_needed: bool) -> list[Node]:
+    value, line, raw, _ = node
+    if isinstance(value, Unreadable):
+        return [node]
+    try:
+        found = search(value)
+    except JobflowError as error:
+        return [(Unreadable(Fault(error.message)), line, raw, node)]
+    if found is None and is_needed:
+        keys = f" The keys are: {', '.join(islice(value, 20))}." if type(value) is dict else ""
+        fault = Fault(f'"{expression}" selects nothing.{keys}', 'Set "allowEmpty" if that may happen.')
+        return [(Unreadable(fault), line, raw, node)]
+    # The line where a long document starts says nothing about its records.
+    line = None if raw and "\n" in raw else line
+    items = found if type(found) is list else [] if found is None else [found]
+    return [(item, line, None, node) for item in items]
+
+
+def _fitted(value: Any, of: Type) -> Any:
+    if type(value) is str and of.element and not isinstance(inner := parse(value), Unreadable):
+        value = inner if type(inner) in (list, dict) else value
+    while of.element:
+        of = of.element
+    return as_variant(value) if of.kind == "variant" else value
+
+
+class JSONReader(api.DocumentReader):
+    """Read records from JSON documents or JSON Lines."""
+
+    suffixes = (".json", ".jsonl", ".ndjson")
+    Settings = JSONReaderSettings
+    level = JSONLevel
+
+    def nodes(self, file: InputFile[JSONReaderSettings], top: JSONLevel) -> Iterator[list[Node]]:
+        values = values_of(file, file.settings.json_lines, splits_arrays=not top.steps)
+        nodes: Iterator[Node] = ((*each, None) for each in values)
+        if top.steps:
+            nodes = (each for node in nodes for each in top.select(node))
+        while batch := list(islice(nodes, RECORDS_PER_TABLE)):
+            yield batch

@@ -1,0 +1,126 @@
+"""Arrow's types as field types, and its columns as values that convert exactly."""
+
+from datetime import time, timedelta
+from typing import Any
+from uuid import UUID
+
+import polars as pl
+import pyarrow as pa
+from pyarrow import types
+
+from jobflow.api import Fault, JobflowError, RecordField, Type, each_value, to_text
+from jobflow.frames import dtype_of, is_opaque
+
+from .json_text import Unreadable, as_variant, parse
+
+MAX_PRECISION = 38
+
+
+def _is_list(given: Any) -> bool:
+    return bool(types.is_list(given) or types.is_large_list(given) or types.is_fixed_size_list(given))
+
+
+def type_of(given: Any) -> Type:
+    if types.is_dictionary(given):
+        return type_of(given.value_type)
+    if types.is_integer(given):
+        bits = given.bit_width + types.is_unsigned_integer(given)
+        return Type("integer") if bits <= 32 else Type("long") if bits <= 64 else Type("decimal", 20, 0)
+    if types.is_decimal(given) and 0 <= given.scale <= given.precision <= MAX_PRECISION:
+        return Type("decimal", given.precision, given.scale)
+    if _is_list(given) and not types.is_nested(given.value_type):
+        return Type("list", element=type_of(given.value_type))
+    if types.is_map(given) and not (types.is_nested(given.key_type) or types.is_nested(given.item_type)):
+        return Type("map", key=type_of(given.key_type), element=type_of(given.item_type))
+    kinds = {
+        "variant": types.is_nested(given),
+        "number": types.is_floating(given),
+        "boolean": types.is_boolean(given),
+        "date": types.is_timestamp(given) or types.is_date(given),
+        "byte": "binary" in str(given),
+    }
+    return Type(next((kind for kind, fits in kinds.items() if fits), "string"))
+
+
+def column_of(field: RecordField, column: Any, faults: dict[int, Fault]) -> Any:
+    if types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    given, kind = column.type, field.type.kind
+    if types.is_time(given) or (kind == "string" and (types.is_timestamp(given) or types.is_date(given))):
+        return pl.Series(column.cast(pa.string()))
+    if types.is_timestamp(given):
+        return _moments(column, field.name, faults)
+    if types.is_float32(given) and kind in ("decimal", "string") and not (field.format or field.locale):
+        # The shortest digits that give this float, and not those of the nearest double.
+        return pl.Series(column.cast(pa.string()))
+    if "binary" in str(given) and kind == "string" and not types.is_nested(given):
+        return each_value(_decoded, column.to_pylist(), field.name, faults)
+    if _stays_columnar(given, field.type):
+        return pl.Series(column)
+    return each_value(lambda cell: _value(cell, field.type), column, field.name, faults, lambda _: None)
+
+
+def _stays_columnar(given: Any, target: Type) -> bool:
+    if is_opaque(target) or isinstance(given, pa.BaseExtensionType):
+        return False
+    if types.is_nested(given):
+        return _is_list(given) and pl.Series(pa.array([], given)).dtype == dtype_of(target)
+    return not (types.is_duration(given) or types.is_decimal256(given))
+
+
+def _moments(column: Any, name: str, faults: dict[int, Fault]) -> pl.Series:
+    zone = "UTC" if column.type.tz else None
+    is_nanos = column.type.unit == "ns"
+    if is_nanos:
+        for index in (pl.Series(column.cast(pa.int64())) % 1000 != 0).arg_true():
+            text = column[index].cast(pa.string()).as_py()
+            hint = "Read it as a string, and cut it in a mapping."
+            faults.setdefault(index, Fault(f"{text} has nanoseconds, which no date holds.", hint, name, text))
+    return pl.Series(column.cast(pa.timestamp("us", zone), safe=not is_nanos))
+
+
+def _decoded(data: bytes | None) -> str | None:
+    try:
+        return None if data is None else data.decode()
+    except UnicodeDecodeError:
+        raise JobflowError("These bytes are not UTF-8 text.", "Use the type byte.") from None
+
+
+def _value(cell: Any, target: Type) -> Any:
+    try:
+        value = _plain(cell.as_py(maps_as_pydicts="strict"))
+    except (ValueError, KeyError, OverflowError) as error:
+        reason = "It holds nanoseconds, which no date does" if "anosecond" in str(error) else error
+        raise JobflowError(f"{reason}.") from None
+    return _with_variants(value, target, cell.type)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    return str(value) if isinstance(value, UUID | time | timedelta) else value
+
+
+def _with_variants(value: Any, target: Type, given: Any) -> Any:
+    """Text that stands where a variant is wanted is JSON."""
+    if target.element and isinstance(value, list):
+        return [_with_variants(item, target.element, given.value_type) for item in value]
+    if target.element and isinstance(value, dict) and types.is_map(given):
+        return {key: _with_variants(item, target.element, given.item_type) for key, item in value.items()}
+    if target.kind != "variant" or not isinstance(value, str):
+        return value
+    if isinstance(parsed := parse(value), Unreadable):
+        raise JobflowError(parsed.fault.reason, "Use the type string for plain text.")
+    return as_variant(parsed)
+
+
+def row_text(batch: Any, index: int) -> str:
+    def shown(cell: Any) -> Any:
+        try:
+            return _plain((cell.cast(pa.string()) if types.is_temporal(cell.type) else cell).as_py())
+        except (ValueError, OverflowError, pa.ArrowException):
+            return "?"
+
+    return to_text({name: shown(batch[name][index]) for name in batch.schema.names})

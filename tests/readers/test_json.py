@@ -1,0 +1,158 @@
+import json
+from decimal import Decimal
+
+import pytest
+
+from tests.readers.formats import problems, read, reader_job, refusal, sent, values
+
+ITEM = {"id": "long", "price": "decimal(22,2)"}
+SHOP = {
+    "shop": "s",
+    "customers": [
+        {"id": 1, "orders": [{"no": 10, "tags": ["a", "b"]}, {"no": 11, "tags": ["c"]}]},
+        {"id": "x", "orders": [{"no": 12, "tags": []}]},
+        {"id": 3},
+    ],
+}
+NESTED = {
+    "records": "customers",
+    "idField": "key",
+    "nested": {
+        "1": {"records": "orders", "key": {"customer": "id", "parent": "key"}, "idField": "key"},
+        "2": {
+            "records": "tags",
+            "parent": "1",
+            "key": {"order": "key"},
+            "fields": {"tag": "@", "shop": "../../../shop"},
+        },
+    },
+    "ports": {
+        "1": {"key": "long", "parent": "long", "customer": "long", "no": "long"},
+        "2": {"order": "long", "tag": "string", "shop": "string"},
+    },
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"id": 1, "price": 1.5}, {"Price": "2", "ID": 2}]',
+        '\ufeff[\r\n{"id": 1, "price": 1.5},\r\n{"id": 2.0, "price": 2e0}\r\n]\r\n',
+        '\n{"id": 1, "price": 1.5}\n\n{"id": 2, "price": 2}',
+        '{\n"id": 1, "price": 1.5}\n{\n"id": 2, "price": 2}',
+    ],
+)
+def test_documents_and_lines_are_told_apart(project, text):
+    project.write("in", text)
+    assert read(project, "JSONReader", "in", ITEM) == [(1, Decimal("1.5")), (2, 2)]
+
+
+@pytest.mark.parametrize("count", [1, 300])
+def test_digits_are_kept(project, count):
+    project.write(
+        "in",
+        '{"id": 9007199254740993, "price": 12345678901234567890.12, "v": [0.1, 0.10000000000000000001], "s": 1.50}\n'
+        * count,
+    )
+    row = (
+        9007199254740993,
+        Decimal("12345678901234567890.12"),
+        [0.1, Decimal("0.10000000000000000001")],
+        "1.50",
+    )
+    assert read(project, "JSONReader", "in", ITEM | {"v": "variant", "s": "string"}) == [row] * count
+
+
+def test_bad_lines_are_bad_rows(project):
+    lines = [
+        '{"id": ',
+        '{"id": 2}',
+        '{"id": 3, "price": 1.005}',
+        "",
+        '{"id": 1, "id": 2}',
+        "7",
+        '{"id": 1e999999999}',
+        "[" * 100_000,
+        '{"id": 1.5}',
+    ]
+    project.write("in", "\n".join(lines))
+    assert read(project, "JSONReader", "in", ITEM, errors=True) == [(2, None)]
+    assert [(row["line"], row["raw"]) for row in sent(project, "error")] == [
+        (n, lines[n - 1]) for n in (1, 3, 5, 6, 7, 8, 9)
+    ]
+    assert "in, line 1, record 1: This is not valid JSON" in refusal(project, "JSONReader", "in", ITEM)
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "message"),
+    [
+        ('[\n{"id": 1},\n{"id": "x"}]', {}, 'in, line 3, record 2, field "id"'),
+        ('[\n{"id": 1},\n{"id": 2}\n', {"errors": True}, "This is not valid JSON"),
+        ('{"data": [{"id": 1}]}', {}, "none of the fields. The first has: data"),
+        ('{"data": [{"id": 1}]}', {"records": "dta"}, '"dta" selects nothing. The keys are: data'),
+        (b'[{"id": "\xe9"}]', {}, "not UTF-8"),
+    ],
+)
+def test_refusals(project, text, settings, message):
+    project.write("in", text)
+    assert message in refusal(project, "JSONReader", "in", ITEM, **settings)
+
+
+def test_expressions_see_exact_numbers(project):
+    project.write("in", '{"a": [{"p": 0.1, "q": [0.1, 0.2]}, {"p": 0.2}]}')
+    paths = {"p": "abs(to_number(min_by([@], &p).p))", "total": "sum(q)", "text": "to_string(p)"}
+    fields = {"p": "number", "total": "decimal(3,2)", "text": "string"}
+    assert read(project, "JSONReader", "in", fields, records="a[?p == `0.1`]", paths=paths) == [
+        (0.1, Decimal("0.3"), "0.1")
+    ]
+
+
+def test_values_of_parents(project):
+    project.write("in", json.dumps(SHOP))
+    paths = {"no": "no", "customer": "../id", "shop": "../../shop"}
+    rows = read(project, "JSONReader", "in", records=["customers", "orders"], paths=paths)
+    assert rows == [(10, 1, "s"), (11, 1, "s"), (12, "x", "s")]
+
+
+def test_nested_ports_and_the_children_of_a_bad_parent(project):
+    project.write("a.in", json.dumps(SHOP))
+    project.write("b.in", json.dumps(SHOP))
+    rows = read(
+        project, "JSONReader", "*.in", {"key": "long", "id": "long"}, errors=True, maxRecords=4, **NESTED
+    )
+    assert rows == [(1, 1), (3, 3), (4, 1)]
+    assert values(project, "1") == [(1, 1, 1, 10), (2, 1, 1, 11), (4, 4, 1, 10), (5, 4, 1, 11)]
+    assert values(project, "2")[2:4] == [(2, "c", "s"), (4, "a", "s")]
+    assert [row["reason"][:9] for row in sent(project, "error")] == ['"x" is no', "On port 1"]
+
+
+def test_content_from_a_field(project):
+    project.write("in", json.dumps([{"body": '[{"id": 1}]'}, {"body": '{"id": 2}'}]))
+    before = {"type": "JSONReader", "fileURL": "in"}
+    assert read(project, "JSONReader", None, {"id": "long"}, before=before, contentField="body") == [
+        (1,),
+        (2,),
+    ]
+
+
+def test_a_field_that_no_record_has_is_a_warning(project):
+    project.write("in", '{"id": 1}')
+    assert 'No record has "price"' in str(
+        reader_job(project, "JSONReader", "in", ITEM, paths={"price": "a.b"}).run().warnings
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"records": "a[?"}, "is not valid"),
+        ({"paths": {"id": "nope(a)"}}, "no function nope()"),
+        ({"paths": {"idd": "a"}}, 'no field "idd"'),
+        ({"paths": {"id": "../a"}}, "more levels"),
+        ({"ports": {"1": ITEM}}, 'Port 1 needs an entry in "nested"'),
+        ({"ports": {"1": ITEM}, "nested": {"1": {"records": "a", "parent": "1"}}}, 'do not lead to "out"'),
+        ({"contentField": "a"}, "needs an input"),
+    ],
+)
+def test_the_check_finds_mistakes(project, settings, message):
+    assert message in problems(project, "JSONReader", "in", ITEM, **settings)

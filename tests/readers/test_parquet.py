@@ -1,0 +1,59 @@
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.readers.formats import read, refusal, sent
+
+NOON = datetime(2024, 6, 1, 12)
+
+
+@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize(
+    ("given", "value", "kind", "expected"),
+    [
+        (pa.uint64(), 2**64 - 1, None, Decimal(2**64 - 1)),
+        (pa.uint64(), 2**64 - 1, "long", "not a valid long"),
+        (pa.uint32(), 2**32 - 1, None, 2**32 - 1),
+        (pa.float32(), 0.1, "decimal(3,2)", Decimal("0.1")),
+        (pa.decimal128(5, 3), Decimal("1.005"), "decimal(5,2)", "more decimal places"),
+        (pa.decimal256(50, 1), Decimal("1.5"), None, "1.5"),
+        (pa.timestamp("ns"), NOON, None, datetime(2024, 6, 1, 10, tzinfo=UTC)),
+        (pa.timestamp("ms", "+05:00"), NOON, None, NOON.replace(tzinfo=UTC)),
+        (pa.timestamp("ns", "UTC"), 1001, None, "has nanoseconds"),
+        (pa.timestamp("ns"), 1001, "string", "1970-01-01 00:00:00.000001001"),
+        (pa.list_(pa.timestamp("ns")), [1001], None, "holds nanoseconds"),
+        (pa.date32(), date(2024, 6, 1), None, datetime(2024, 5, 31, 22, tzinfo=UTC)),
+        (pa.time32("ms"), time(5, 30), None, "05:30:00.000"),
+        (pa.dictionary(pa.int8(), pa.string()), "a", None, "a"),
+        (pa.binary(), "é".encode(), "string", "é"),
+        (pa.list_(pa.int8()), [1, None], None, [1, None]),
+        (pa.map_(pa.string(), pa.int64()), [("a", 1)], None, {"a": 1}),
+        (pa.struct({"a": pa.list_(pa.string())}), {"a": ["x"]}, None, {"a": ["x"]}),
+        (pa.null(), None, None, None),
+    ],
+)
+def test_values_are_exact_or_refused(project, given, value, kind, expected, count):
+    project.write("jobflow.toml", 'timeZone = "Europe/Prague"')
+    pq.write_table(pa.table({"a": pa.array([value] * count, given)}), project / "in")
+    if rows := read(project, "ParquetReader", "in", kind and {"a": kind}, errors=True):
+        assert rows == [(expected,)] * count
+    else:
+        assert [expected in row["reason"] for row in sent(project, "error")] == [True] * count
+
+
+def test_columns_are_matched_and_rows_counted_across_groups(project):
+    table = pa.table({"unused": pa.array([1] * 5, pa.timestamp("ns")), "Order.No": [1, 2, 3, 4, 2**40]})
+    pq.write_table(table, project / "in", row_group_size=2)
+    field = {"type": "long", "label": "order.no"}
+    assert read(project, "ParquetReader", "in", {"no": field}) == [(1,), (2,), (3,), (4,), (2**40,)]
+    assert 'in, row 5, record 5, field "no"' in refusal(
+        project, "ParquetReader", "in", {"no": field | {"type": "integer"}}
+    )
+
+
+def test_a_file_that_is_cut_short(project):
+    project.write("in", b"PAR1" + b"x" * 20)
+    assert "in: This cannot be read as Parquet" in refusal(project, "ParquetReader", "in", {"a": "long"})
