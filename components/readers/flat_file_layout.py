@@ -79,7 +79,7 @@ class _Head:
         self.start = offset
 
     def _rows(self, splitter: Delimited | Fixed, count: int = SAMPLED_ROWS) -> list[TextRow]:
-        rows = splitter.rows(self.text, self.start, is_last=self._chunks.is_last)
+        rows = splitter.rows(self.text, self.start)
         return list(islice((row for row in rows if not row.is_blank), count))
 
     def fixed(self) -> Layout:
@@ -183,7 +183,7 @@ def _by_shape(splitter: Delimited, rows: list[TextRow]) -> _Choice:
     widths = Counter(len(row.cells) for row in rows)
     usual = max(widths, key=lambda width: (widths[width], width))
     index = next((at for at, row in enumerate(rows) if len(row.cells) >= usual and row.filled * 2 > usual), 0)
-    if any(re.fullmatch(r"[\d\W]*\d[\d\W]*", cell or "") for cell in rows[index].cells):
+    if any(re.fullmatch(r"\W*\d[\d\W]*", cell or "") for cell in rows[index].cells):
         index = 0
     width = len(rows[index].cells)
     fitting = sum(len(row.cells) == width for row in rows[index:])

@@ -156,6 +156,10 @@ def test_an_empty_file_is_warned_of(project):
     assert read(project, "id,text", PAIR) == read(project, "", PAIR, allowEmpty=True) == ([], [], None, [])
 
 
+def test_a_title_with_an_open_quote_above_a_large_file(project):
+    assert len(read(project, '"Sales\nid,text\n' + "1,abc\n" * 30_000, PAIR).values) == 30_000
+
+
 def test_limits_and_skipping(project):
     content = "id,text\n1,a\nx,b\ny,c\n4,d\n"
     assert len(read(project, content, PAIR, port=True, maxErrors=2).bad) == 2
