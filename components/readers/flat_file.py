@@ -95,7 +95,9 @@ class _Body:
 
     def _of_frame(self, frame: "pl.DataFrame", chunk: bytes) -> Table:
         first = self._chunks.line
-        lines = chunk.count(b"\n") if self._quote and self._quote in chunk else frame.height
+        lines = frame.height
+        if self._quote and self._quote in chunk:
+            lines = max(lines, chunk.count(b"\n"))
         self._chunks.line += lines
 
         @cache

@@ -27,7 +27,7 @@ _MISLEADING_STARTS = (
 
 def delimited_frame(chunk: bytes, splitter: Delimited, types: list[pl.DataType]) -> pl.DataFrame | None:
     separator, quote = splitter.delimiter.encode(), splitter.quote.encode()
-    is_quoted = bool(quote) and quote in chunk
+    is_quoted = bool(quote) and quote in chunk and _may_open_quote(chunk, splitter)
     if splitter.is_spaced:
         if is_quoted:
             return None
@@ -49,6 +49,13 @@ def delimited_frame(chunk: bytes, splitter: Delimited, types: list[pl.DataType])
     # Polars refuses a long row, and a short one ends in a null.
     may_be_short = not is_quoted and frame.to_series(-1).has_nulls()
     return None if may_be_short and chunk.count(separator) != frame.height * (frame.width - 1) else frame
+
+
+def _may_open_quote(chunk: bytes, splitter: Delimited) -> bool:
+    """False if all its quotes are plain text, as in `5" disk`."""
+    quote = splitter.quote.encode()
+    before = splitter.delimiter + "\r\n" + BLANKS * (splitter.trims or splitter.is_spaced)
+    return chunk.startswith(quote) or any(each.encode() + quote in chunk for each in before)
 
 
 def _with_line_feeds(chunk: bytes) -> bytes:

@@ -45,7 +45,7 @@ class Delimited:
     def __init__(
         self, settings: FlatFileSettings, delimiter: str, ends: re.Pattern[str], is_spaced: bool = False
     ) -> None:
-        self.is_spaced = is_spaced
+        self.is_spaced, self.trims = is_spaced, settings.trim
         self.delimiter, self.quote, self._ends = delimiter, settings.quote, ends
         self._merges = settings.merge_delimiters
         quote, between = (

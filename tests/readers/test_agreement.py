@@ -107,7 +107,7 @@ def test_typed_columns_agree_with_single_values(type):
 
 def damaged_file(rng, delimiter, width):
     ending, rate = rng.choice(["\n", "\n", "\r\n", "\r"]), rng.choice([0.01, 0.1, 0.3])
-    texts = ["a", "", "é b", " ", "x^y"] + [
+    texts = ["a", "", "é b", " ", "x^y", '5" disk' * rng.randrange(2)] + [
         '"a"',
         '""',
         f'"a{delimiter}b"',

@@ -250,6 +250,18 @@ def test_wildcards_lists_and_archives(project):
     ]
 
 
+@pytest.mark.parametrize("fixture", ["sftp_server", "ftp_server"])
+def test_files_on_a_server(project, request, fixture):
+    server = request.getfixturevalue(fixture)
+    folder = server.new_folder()
+    (folder / "a.csv").write_text("id\n" + "01\n" * 100_000)
+    (folder / "b.csv.gz").write_bytes(gzip.compress(b"id\n02\n"))
+    with zipfile.ZipFile(folder / "c.zip", "w") as archive:
+        archive.writestr("c.csv", "id\n03\n")
+    values = read(project, None, fileURL=server.url(folder / "ANY").replace("ANY", "*")).values
+    assert values == [("01",)] * 100_000 + [("02",), ("03",)]
+
+
 def test_no_match_fails_unless_allowed(project):
     assert "No file matches" in read(project, None, PAIR, fileURL="*.tsv").error
     assert read(project, None, PAIR, fileURL="*.tsv", allowEmpty=True).values == []
