@@ -19,6 +19,12 @@ _URL_PASSWORD = re.compile(
 _QUERY_PASSWORD = re.compile(
     rf"[?&;](?P<user>password|passphrase|pwd)=(?P<password>[^\s&;\"{_OPEN}]{{1,1024}})(?P<host>)", re.I
 )
+# A plain word there is prose, as in "Authorization: token expired".
+_AUTHORIZATION = re.compile(
+    r"[Aa]uthorization\W{0,6}[:=]\W{0,6}(?i:bearer|basic|token) (?![A-Z]?[a-z]{1,15}\.?(?![\w.~+/=-]))"
+    r"([\w.~+/=-]{6,4096})"
+)
+_CREDENTIAL_HEADER = re.compile(r"authorization|api.?key|(?:auth|access|private).?token|secret", re.I)
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
@@ -41,6 +47,7 @@ def _spellings(value: str) -> Iterator[tuple[str, str]]:
     yield "#form", quote_plus(data)
     yield "#quoted", repr(value)[1:-1]
     yield "#json", value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    yield "#markup", value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     yield "#base64", b64encode(data).decode()
     # Inside longer base64 text, only the characters that no neighbouring byte touches are fixed.
     for shift in range(3):
@@ -72,7 +79,10 @@ class Masker:
         self._stale = True
 
     def notice(self, text: str) -> None:
-        """Learn the passwords of the URLs in `text`, so that they are hidden wherever else they turn up."""
+        """Learn the passwords of the URLs and headers in `text`, to hide them wherever else they turn up."""
+        if "uthorization" in text:
+            for credentials in _AUTHORIZATION.findall(text):
+                self.add("header authorization", credentials)
         if "://" not in text:
             return
         for pattern in (_URL_PASSWORD, _QUERY_PASSWORD):
@@ -82,6 +92,12 @@ class Masker:
                     name = f"password of {match['user']}@{match['host']}"
                     self.add(name, unquote(password))
                     self.add(f"{name}, encoded", password)
+
+    def notice_headers(self, headers: dict[str, Any]) -> None:
+        """Learn the credentials among HTTP headers, without a scheme such as "Bearer"."""
+        for name, value in headers.items():
+            if isinstance(value, str) and _CREDENTIAL_HEADER.search(name):
+                self.add(f"header {name.lower()}", value.strip().split(" ", 1)[-1])
 
     def _secrets(self, text: str) -> re.Pattern[str] | None:
         self.notice(text)

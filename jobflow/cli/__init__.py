@@ -24,6 +24,7 @@ COMMANDS = {
     "resume": "resume",
     "run": "run",
     "runs": "runs",
+    "secret": "secret",
     "show": "show",
     "test": "test",
 }

@@ -100,7 +100,10 @@ def present(
     gc.freeze()
     try:
         with closing(display.observer()) as observer, _output_to_stderr() if print_json else nullcontext():
-            result = start(Options(observer, handles_signals=True, started_by=_user()))
+            is_unattended = not (os.isatty(0) or sys.stderr.isatty())
+            result = start(
+                Options(observer, handles_signals=True, started_by=_user(), is_unattended=is_unattended)
+            )
     except JobflowError as error:
         if print_json:
             print_json(_refusal(str(error)))

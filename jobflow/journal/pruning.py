@@ -31,6 +31,7 @@ _RECORDS = {
     "logs": "rowid",
     "file_events": "rowid",
     "kill_requests": "run_id",
+    "watched": "attempt",
 }
 # The run ?1 and the daemons below it, with when each was last heard of.
 _LOCK_HOLDERS = """
@@ -119,6 +120,10 @@ def _sweep(journal: Journal) -> None:
                 pass
         time.sleep(PAUSE_SECONDS)
     with journal.transaction() as connection:
+        # An alert that is still to be sent outlives its run.
+        connection.execute(
+            "DELETE FROM alerts WHERE due_time IS NULL AND NOT EXISTS (SELECT 1 FROM runs WHERE id = run_id)"
+        )
         connection.execute(
             "DELETE FROM definitions WHERE NOT EXISTS (SELECT 1 FROM runs WHERE definition = digest)"
         )

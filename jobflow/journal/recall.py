@@ -12,6 +12,7 @@ from jobflow.journal.recorder import FACTS_UNDER
 from jobflow.journal.store import Journal
 
 # The run ?1 and all under its lock. Daemons hold their own, and are resumed on their own.
+_FAILED_IN_DOUBT = """(redo = 'failed' AND notes LIKE '%"inDoubt":%')"""
 FAMILY = """
     WITH RECURSIVE family(id) AS (
         SELECT ?1 UNION ALL
@@ -96,10 +97,10 @@ class Recall:
         return self._codec.decode(rows[0][0]) if rows else {}
 
     def in_doubt(self, root_id: int) -> list[sqlite3.Row]:
-        """The steps that were in flight at a crash and are unsafe to repeat."""
+        """The steps that were in flight at a crash, or got no answer, and are unsafe to repeat."""
         return self._journal.read(
             f"{FAMILY} SELECT run_id, number, component, input, job FROM steps JOIN runs ON id = run_id"
-            " WHERE run_id IN family AND steps.status = 'RUNNING' AND NOT repeatable",
+            f" WHERE run_id IN family AND (steps.status = 'RUNNING' OR {_FAILED_IN_DOUBT}) AND NOT repeatable",
             root_id,
         )
 
@@ -122,6 +123,12 @@ class Recall:
     def settle(self, root_id: int, *, skip_in_doubt: bool, forced: dict[str, set[str]]) -> None:
         """Close what a crash left open, and mark the components of each job that `--from` reaches."""
         with self._journal.transaction(sync=True) as connection:
+            if skip_in_doubt:
+                connection.execute(
+                    f"{FAMILY} UPDATE steps SET status = ?2, results = NULL, redo = NULL"
+                    f" WHERE run_id IN family AND {_FAILED_IN_DOUBT} AND NOT repeatable",
+                    (root_id, status.ASSUMED_OK),
+                )
             connection.execute(
                 f"{FAMILY} UPDATE steps SET status = iif(repeatable, 'ABORTED', ?2)"
                 " WHERE run_id IN family AND status = 'RUNNING'",

@@ -129,6 +129,27 @@ MIGRATIONS = [
         upcoming TEXT NOT NULL,     -- as text, since a block may end past the range of an integer
         PRIMARY KEY (name, profile)
     ) WITHOUT ROWID;
+    CREATE TABLE watched (          -- attempts of runs whose outcome has yet to be looked at for alerts
+        run_id INTEGER NOT NULL,
+        attempt INTEGER NOT NULL,
+        project TEXT NOT NULL,      -- "" if the journal is inside the project
+        profile TEXT,
+        overlong_time REAL,         -- NULL if there is no limit, or once that has been reported
+        PRIMARY KEY (run_id, attempt)
+    ) WITHOUT ROWID;
+    CREATE TABLE alerts (           -- one row for each alert and channel
+        run_id INTEGER,
+        project TEXT NOT NULL,
+        profile TEXT,
+        channel TEXT NOT NULL,
+        alert TEXT NOT NULL,        -- JSON object
+        time REAL NOT NULL,
+        tries INTEGER NOT NULL DEFAULT 0,
+        due_time REAL,              -- of the next try; NULL once it is sent or given up
+        sent_time REAL
+    );
+    CREATE INDEX alerts_by_run ON alerts (run_id);
+    CREATE INDEX alerts_due ON alerts (due_time) WHERE due_time IS NOT NULL;
     CREATE TABLE kill_requests (run_id INTEGER PRIMARY KEY);
     CREATE TABLE pruned (run_id INTEGER PRIMARY KEY);  -- removed runs whose records have yet to go
     """,

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from jobflow.model.settings import JobUrl, Settings, Size
+from jobflow.model.settings import Duration, JobUrl, Settings, Size
 
 FORMAT_VERSION = 1
 
@@ -104,6 +104,7 @@ class JobFile(Settings):
     )
     description: str = ""
     exclusive: bool = Field(False, description="Refuse a second run while one is alive.")
+    warn_after: Duration | None = Field(None, description="Send an alert if a run takes longer than this.")
     memory_limit: Size | None = Field(None, description="The default memoryLimit of its components.")
     parameters: dict[str, Parameter] = {}
     dictionary: dict[str, Annotated[EntrySpec, _short_for("type", EntrySpec)]] = {}

@@ -6,6 +6,7 @@ import re
 from datetime import UTC, tzinfo
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from pydantic import Field, field_validator
 
@@ -21,6 +22,8 @@ CONFIG_NAME = "jobflow.toml"
 class Profile(Settings):
     parameters: dict[str, Parameter] = Field({}, description="Values that every job can read.")
     connections: dict[str, Connection] = Field({}, description="Connections that every job can name.")
+    # Checked by jobflow.model.alerts, which a project without alerts never imports.
+    alerts: dict[str, Any] = Field({}, description="Whom to tell of runs that go wrong.")
 
 
 class Config(Profile):
@@ -30,6 +33,10 @@ class Config(Profile):
     )
     memory_limit: Size | None = Field(None, description="The default memoryLimit of components that sort.")
     profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")
+
+    @property
+    def has_alerts(self) -> bool:
+        return any(each.alerts for each in (self, *self.profiles.values()))
 
     @field_validator("retention", mode="before")
     @classmethod
@@ -102,6 +109,10 @@ class Project:
             raise InvalidJob([Diagnostic(place, "bad-toml", message, self._syntax_hint(place))]) from None
         config, mistakes = validate(Config, raw)
         mistakes += _misplaced_settings(config)
+        if config.has_alerts:
+            from jobflow.model.alerts import alert_mistakes
+
+            mistakes += alert_mistakes(config)
         if mistakes:
             raise InvalidJob([Diagnostic(self.place(pointer), *rest) for pointer, *rest in mistakes])  # type: ignore[arg-type]
         return config

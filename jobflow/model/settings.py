@@ -58,6 +58,8 @@ InlineJob = Annotated[dict[str, Any], Role("inline")]
 ConnectionName = Annotated[str, Role("connection")]
 # Masked like a secret, and no part of what makes a step "changed".
 Password = Annotated[str, Role("password")]
+# HTTP headers. The values of those that hold credentials are masked.
+Headers = Annotated[dict[str, str], Role("headers")]
 Duration = Annotated[timedelta, BeforeValidator(parse_duration), Role("duration")]
 # Bytes, written as "600MB".
 Size = Annotated[int, BeforeValidator(parse_size, json_schema_input_type=str)]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from pydantic import Field
 
 from jobflow import ctl
+from jobflow.ctl.types import Field as RecordField
 from jobflow.ctl.types import Record, Row
 from jobflow.model.check import Check
 from jobflow.model.declaration import Port, Ports
@@ -89,6 +90,8 @@ class Action(Component):
     is_destructive: ClassVar[bool] = False
     # Set if `execute` honours `timeout` itself.
     keeps_own_time: ClassVar[bool] = False
+    # Second names under which the input mapping may write settings.
+    mapping_aliases: ClassVar[dict[str, str]] = {}
 
     input_mapping: Code | None = None
     # By port.
@@ -143,7 +146,9 @@ class Action(Component):
         self.argument_slots = self.arguments(check)
         self.detail_slots = self.details(check)
         if check.settings.input_mapping:
-            targets = dict(enumerate([ctl.Slot(overridable(self.Settings)), *self.argument_slots]))
+            own = overridable(self.Settings)
+            own += Record(RecordField(alias, own[name].type) for alias, name in self.mapping_aliases.items())
+            targets = dict(enumerate([ctl.Slot(own), *self.argument_slots]))
             self.input_mapping = check.program("inputMapping", token, targets)
             check.missing -= self.assigned(0) if not self.input_mapping.program.problems else check.missing
         sources = token | dict(enumerate([ctl.Slot(self.result, "result"), *self.detail_slots], 1))
@@ -158,7 +163,8 @@ class Action(Component):
 
     def assigned(self, slot: int) -> set[str]:
         """The fields of `$out.N` that the input mapping may set."""
-        return set(self.input_mapping.program.assigned.get(slot, ())) if self.input_mapping else set()
+        names = self.input_mapping.program.assigned.get(slot, ()) if self.input_mapping else ()
+        return {self.mapping_aliases.get(name, name) if slot == 0 else name for name in names}
 
     async def run(self, context: Context[Any]) -> None:
         await context.for_each_token(ActionRunner(self, context).handle, context.settings.executors_number)

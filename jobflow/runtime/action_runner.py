@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from copy import copy
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,13 @@ class _Enough(Exception):
     """The job wants no more reports on something that is still running."""
 
 
+def _apply_aliases(row: Row, aliases: dict[str, str]) -> None:
+    """What was written under a second name goes to the setting. A map adds to it."""
+    for alias, name in aliases.items():
+        if (value := row.pop(alias, None)) is not None:
+            row[name] = (row[name] or {}) | value if isinstance(value, dict) else value
+
+
 class ActionRunner:
     """One action in one run."""
 
@@ -42,6 +50,8 @@ class ActionRunner:
         self._mappings = {port: context.start(code) for port, code in action.mappings.items()}
         self._outputs = {port: context.output(port) for port in ("out", "error")}
         self._written = as_row(self._settings) if action.assigned(0) else {}
+        for alias, name in action.mapping_aliases.items() if self._written else ():
+            self._written[alias] = {} if isinstance(self._written[name], dict) else None
         fields = settings_of(action.Settings)
         self._required = {name: each.attribute for name, each in fields.items() if each.info.is_required()}
         # The first failure, once `stopOnFail` has stopped the action.
@@ -68,16 +78,20 @@ class ActionRunner:
         changes: Row = {}
         mapped: dict[str, Row] = {slot.name or "": {} for slot in action.argument_slots}
         if self._input_mapping:
-            row = self._written.copy()
+            row = {name: copy(value) for name, value in self._written.items()}
             if not self._input_mapping.transform(token, (token.row,), (row, *mapped.values())):
                 return None
+            _apply_aliases(row, action.mapping_aliases)
             changes = {name: value for name, value in row.items() if value != self._written.get(name)}
         settings = overridden(self._settings, changes) if changes else self._settings
         changes.pop("timeout", None)
         input = changes | {name: row for name, row in mapped.items() if row}
         for name in changes:
-            if settings_of(action.Settings)[name].role == "password" and changes[name]:
+            role = settings_of(action.Settings)[name].role
+            if role == "password" and changes[name]:
                 context.run.session.masker.add(f"{name} of {context.component}", changes[name])
+            elif role == "headers" and changes[name]:
+                context.run.session.masker.notice_headers(changes[name])
         step = context.new_step(token, {**input, "token": token.row} if action.reads_token else input)
         step.settings, step.mapped = settings, mapped
         step.is_repeatable, step.is_destructive = action.is_repeatable(settings), action.is_destructive
@@ -100,14 +114,18 @@ class ActionRunner:
             failed = next((row for row in results if row["status"] in status.FAILURES), None)
             if not (failed and retry) or (step.is_cancelled and not step.has_timed_out):
                 break
-            pause = format_duration(timedelta(seconds=delay))
+            error = self._errors.get(step.number or 0)
+            if step.is_in_doubt or (isinstance(error, StepFailed) and error.is_final):
+                break
+            seconds = max(delay, error.retry_after if isinstance(error, StepFailed) else 0)
+            pause = format_duration(timedelta(seconds=seconds))
             step.log(
                 f"{failed['errorMessage']} Attempt {attempt} of {retry.attempts} follows in {pause}.", "warn"
             )
             if step.straggler:
                 await asyncio.shield(step.straggler.future())
                 await step.roll_back()
-            await step.pause(delay)
+            await step.pause(seconds)
             delay = min(delay * retry.backoff, MAX_RETRY_DELAY_SECONDS)
             step.begin_again()
             step.notes["tries"] = attempt
@@ -175,6 +193,8 @@ class ActionRunner:
 
     def _failure(self, step: Step[Any], error: Exception) -> Row:
         self._errors.setdefault(step.number or 0, error)
+        if step.is_in_doubt and isinstance(error, JobflowError):
+            error.hint = f"It may have taken effect. {error.hint or ''}".strip()
         message = str(describe(error))
         row = {"status": status.ERROR, "errorMessage": message, **self._action.failure_fields(error, message)}
         return row | {**error.result, "status": error.status} if isinstance(error, StepFailed) else row

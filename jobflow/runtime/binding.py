@@ -35,7 +35,9 @@ def protect(session: Session, job: Job, given: Row) -> None:
         # What cannot be worked out cannot leak either. It is an error only where it is used.
         with suppress(JobflowError):
             value = templates.fill(template, parameters.__getitem__)
-            if isinstance(value, str):
+            if isinstance(value, dict):
+                masker.notice_headers(value)
+            elif isinstance(value, str):
                 masker.notice(value)
                 if is_secret:
                     masker.add(name, value)
@@ -51,7 +53,7 @@ def protect(session: Session, job: Job, given: Row) -> None:
     for node in job.every_node.values():
         fields = settings_of(node.component.Settings)
         for name, template in node.written.items():
-            if fields[name].role in ("password", "url"):
+            if fields[name].role in ("password", "url", "headers"):
                 learn(f"{name} of {node.id}", template, is_secret=fields[name].role == "password")
     for name, own in job.spec.parameters.items():
         if own.secure:

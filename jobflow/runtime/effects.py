@@ -33,6 +33,8 @@ class Effects:
         self._staged: list[Staged] = []
         self._appends: dict[Location, bool] = {}
         self._transactions: dict[object, Any] = {}
+        # Set if a step of the phase was left in doubt.
+        self.is_in_doubt = False
 
     def __bool__(self) -> bool:
         return bool(self._staged or self._transactions)

@@ -53,12 +53,17 @@ class StepFailed(JobflowError):
         result: Row | None = None,
         status: str = status.ERROR,
         inner: Failure | None = None,
+        retry_after: float = 0,
+        is_final: bool = False,
     ) -> None:
         super().__init__(message, hint)
         self.result = result or {}
         self.status = status
         # The failure of a child job, whose path continues that of the step.
         self.inner = inner
+        # For `retry`: the least pause in seconds, and whether another attempt would be pointless.
+        self.retry_after = retry_after
+        self.is_final = is_final
 
 
 class Halt(JobflowError):

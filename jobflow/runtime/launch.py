@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +12,7 @@ from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.locks import Lock
 from jobflow.journal.recorder import Recorder
-from jobflow.masking import Masker, map_strings
+from jobflow.masking import Masker, map_strings, mask_urls
 from jobflow.model import templates
 from jobflow.model.diagnostics import Refused
 from jobflow.model.loader import Loader
@@ -36,6 +36,8 @@ class Options(NamedTuple):
     # Take over SIGINT, SIGTERM and SIGHUP: for a process that exists only for this run.
     handles_signals: bool = False
     started_by: str | None = None
+    # Nobody sees a refusal, as under a scheduler, so it is sent as an alert.
+    is_unattended: bool = False
 
 
 def run_job(
@@ -48,8 +50,30 @@ def run_job(
     """Check a job and run it. Raises Refused if nothing ran."""
     project, path = locate_job(path, profile)
     loader = Loader(project)
-    request = RunRequest(loader.load(path, parameters), parameters, dictionary, started_by=options.started_by)
-    return run_request(loader, request, options)
+    try:
+        job = loader.load(path, parameters)
+        return run_request(
+            loader, RunRequest(job, parameters, dictionary, started_by=options.started_by), options
+        )
+    except Refused as error:
+        if options.is_unattended:
+            _alert_refusal(project, project.name_of(path), mask_urls(str(error)))
+        raise
+
+
+def _alert_refusal(project: Project, job: str, cause: str) -> None:
+    if project.config.has_alerts:
+        from jobflow.alerts import Alert, send
+
+        send(project, Alert("refused", job, cause))
+
+
+def _alerting(run: Run) -> AbstractContextManager[None]:
+    if not (run.session.sends_alerts and run.session.project.config.has_alerts):
+        return nullcontext()
+    from jobflow.alerts.watching import watching
+
+    return watching(run)
 
 
 def run_request(
@@ -78,15 +102,16 @@ def see_through(run: Run, options: Options) -> RunResult:
     """Execute an opened run that holds its own lock, and release that."""
     session = run.session
     assert run.lock
-    try:
-        result = off_the_loop(lambda: asyncio.run(_execute(run, options)))
-        if result.ok:
-            _tidy(run)
-    finally:
+    with _alerting(run):
         try:
-            session.journal.flush(sync=True)
+            result = off_the_loop(lambda: asyncio.run(_execute(run, options)))
+            if result.ok:
+                _tidy(run)
         finally:
-            run.lock.release()
+            try:
+                session.journal.flush(sync=True)
+            finally:
+                run.lock.release()
     if session.project.config.retention and result.status != status.ABORTED:
         _prune_after(run)
     return result._replace(
@@ -159,6 +184,7 @@ def with_next(run: Run, result: RunResult, options: Options, depth: int = 0) -> 
             following.append(run_request(session.loader, request, options, session.masker, depth + 1))
         except Refused as error:
             failure = Failure((Frame(spec.job),), error.message, error.hint).masked(session.masker.mask)
+            _alert_refusal(session.project, spec.job, str(failure))
             ended = result.end_time or result.start_time
             following.append(RunResult(0, spec.job, status.ERROR, {}, [], failure, ended, ended, {}))
         if following[-1].status == status.ABORTED:
@@ -185,6 +211,10 @@ def continue_detached(
             Recorder(session.journal, session.codec, run_id, 1).ended(
                 status.ERROR, {}, [], failure.to_json(), {}
             )
+            if session.project.config.has_alerts:
+                from jobflow.alerts import Alert, send
+
+                send(session.project, Alert("failed", stored["job"], str(failure), run_id))
             return
         run.lock = lock
         see_through(run, Options(handles_signals=True))

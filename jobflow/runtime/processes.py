@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jobflow.runtime.session import SECRET_VARIABLE_PREFIX
 from jobflow.runtime.threads import Threads, Work
 from jobflow.runtime.turns import outlast
+from jobflow.secret_store import environment_without_secrets
 
 # How long a stopped script gets between SIGTERM and SIGKILL.
 TERMINATE_SECONDS = 2.0
@@ -68,7 +68,7 @@ def _signal_group(group: int, number: int) -> bool:
 class Processes:
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
-        self._inherited = {k: v for k, v in os.environ.items() if not k.startswith(SECRET_VARIABLE_PREFIX)}
+        self._inherited = environment_without_secrets()
         self._nothing = os.open(os.devnull, os.O_RDWR)
         reading, self._to_watchdog = os.pipe()
         self._watchdog = os.posix_spawn(

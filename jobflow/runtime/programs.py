@@ -31,7 +31,8 @@ class _RunEnvironment(Environment):
         sequences: Mapping[str, NumberSequence] = flow.sequences
         if sequences and not context.is_graph:
             sequences = {name: Replayable(each, self.recall) for name, each in flow.sequences.items()}
-        super().__init__(context.parameters, context.dictionary, context.zone, flow.tables, sequences)
+        parameters = context.run.visible_parameters
+        super().__init__(parameters, context.dictionary, context.zone, flow.tables, sequences)
         self._context = context
         self._name = f"{context.component}/{setting}"
         self._token = b""

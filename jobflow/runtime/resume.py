@@ -223,7 +223,7 @@ def _in_doubt(steps: list[sqlite3.Row]) -> Refused:
     if len(steps) > MAX_NAMED_STEPS:
         lines.append(f"  and {len(steps) - MAX_NAMED_STEPS} more")
     return Refused(
-        "These steps are in doubt: they were under way when the run died, and are not marked repeatable.\n"
+        "These steps are in doubt: they were cut off before their outcome was known, and are not marked repeatable.\n"
         + "\n".join(lines),
         "Find out whether they took effect, then resume with --in-doubt rerun or --in-doubt skip.",
     )

@@ -260,6 +260,16 @@ class Run:
         value: T = self._worked_out[key]
         return value
 
+    @cached_property
+    def visible_parameters(self) -> Mapping[str, Any]:
+        """For CTL, which can list them: without the secrets of jobflow.toml that the job does not name."""
+        shared = self.session.project.parameters.keys() & self.parameters.keys()
+        if not shared:
+            return self.parameters
+        named = {*self.job.references_given(self._given), *self.job.spec.parameters, *self._given}
+        hidden = {name for name in shared - named if self.holds_secret(name)}
+        return {name: value for name, value in self.parameters.items() if name not in hidden}
+
     def holds_secret(self, name: str) -> bool:
         """Whether a parameter is secure, is made from a secret, or is a URL with a password."""
         parameter, value = self.job.interface.parameters.get(name), self.parameters[name]

@@ -81,5 +81,13 @@ class Services:
         """The text without secrets, for anything that leaves the run other than through `log`."""
         return self.run.session.masker.mask(text)
 
+    def keep_secret(self, name: str, value: str) -> None:
+        """Mask a value that the work has come by, such as an access token, from now on."""
+        self.run.session.masker.add(f"{name} of {self.component}", value)
+
+    def admit(self, url: str) -> None:
+        """Call this before reaching a server that no setting names. A job test refuses unless it allows it."""
+        self.run.session.admit(url)
+
     def log(self, message: str, level: str = "info") -> None:
         self.run.log(level, message, self.component, self.number)

@@ -1,7 +1,6 @@
 """What a top-level run and all its children share."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
@@ -14,7 +13,6 @@ from jobflow.journal.recall import Recall
 from jobflow.journal.recorder import storable
 from jobflow.journal.store import Journal
 from jobflow.masking import Masker, mask_urls
-from jobflow.model.diagnostics import Refused
 from jobflow.model.job import Job
 from jobflow.model.loader import Loader
 from jobflow.runtime.observer import Observer
@@ -30,8 +28,6 @@ if TYPE_CHECKING:
     from jobflow.runtime.run import Run
     from jobflow.storage import Files
 
-SECRET_VARIABLE_PREFIX = "JOBFLOW_SECRET_"
-
 
 class Closeable(Protocol):
     def close(self) -> None: ...
@@ -41,6 +37,8 @@ Resource = TypeVar("Resource", bound=Closeable)
 
 
 class Session:
+    sends_alerts = True
+
     def __init__(
         self, loader: Loader, observer: Observer | None = None, masker: Masker | None = None
     ) -> None:
@@ -102,10 +100,9 @@ class Session:
 
     def secret(self, name: str) -> str:
         if name not in self._secrets:
-            value = os.environ.get(SECRET_VARIABLE_PREFIX + name)
-            if value is None:
-                hint = f"Set the environment variable {SECRET_VARIABLE_PREFIX}{name}."
-                raise Refused(f'The secret "{name}" is not set.', hint)
+            from jobflow.secret_store import find_secret
+
+            value = find_secret(self.project.root, name)
             self.masker.add(f"secret {name}", value)
             self._secrets[name] = value
         return self._secrets[name]
@@ -113,6 +110,9 @@ class Session:
     def component_for(self, context: "Context[Any]") -> "Declaration":
         """What does a component's work in one run. A job test may put something else there."""
         return context.node.component
+
+    def admit(self, url: str) -> None:
+        """A job test refuses servers that it does not allow."""
 
     async def pause(self, seconds: float) -> None:
         """Wait only so that time passes. A job test does not."""

@@ -66,6 +66,8 @@ class Step(Services, Generic[SettingsT]):
     straggler: Work[Any] | None = None
     # Set once its transactions are committed, so that it must not be tried again.
     is_committed = False
+    # Set by `about_to_act`. The work clears it once it knows that nothing took effect.
+    may_have_acted = False
     _has_parts = False
     # Set if this is the repetition of a step that a crash or an interruption left unfinished.
     was_cut_off = False
@@ -165,6 +167,17 @@ class Step(Services, Generic[SettingsT]):
         if self.is_cancelled:
             raise asyncio.CancelledError
 
+    def about_to_act(self) -> None:
+        """Call this before sending what cannot be taken back. A failure then leaves the step in doubt."""
+        self.check_cancelled()
+        self.may_have_acted = True
+
+    @property
+    def is_in_doubt(self) -> bool:
+        if self.is_repeatable:
+            return False
+        return self.may_have_acted or (self._shared is None and self.effects.is_in_doubt)
+
     def progress(self, done: int, total: int | None = None) -> None:
         """Report the bytes transferred so far. Raises if the step should stop."""
         self.check_cancelled()
@@ -223,7 +236,7 @@ class Step(Services, Generic[SettingsT]):
 
     def begin_again(self) -> None:
         """Forget a failed attempt."""
-        self.is_cancelled = self.has_timed_out = False
+        self.is_cancelled = self.has_timed_out = self.may_have_acted = False
         self.child_id = self.straggler = None
         self.result, self.notes = {}, {}
 
@@ -292,6 +305,8 @@ class Step(Services, Generic[SettingsT]):
         outcome = outcome or (failed["status"] if failed else status.FINISHED_OK)
         if self._has_parts and outcome == status.FINISHED_OK:
             run.recorder.forget_facts(self._parts_key)
+        if outcome != status.FINISHED_OK and self.is_in_doubt:
+            self.notes["inDoubt"] = self.effects.is_in_doubt = True
         if outcome not in (status.RUNNING, status.PUBLISHING):
             stored = status.ERROR if outcome == status.ABORTED and failed else outcome
             if outcome != status.FINISHED_OK and not self.child_id:
@@ -321,7 +336,7 @@ class Step(Services, Generic[SettingsT]):
         elif self.straggler and not self.straggler.is_done:
             self._end([], status.RUNNING)
         elif isinstance(error, asyncio.CancelledError):
-            self._end([], status.ABORTED)
+            self._end([], status.RUNNING if self.is_in_doubt else status.ABORTED)
         else:
             self._end([{"status": status.ERROR, "errorMessage": str(describe(error))}])
             self.run.recorder.redo([self.number or 0], status.REDO_FAILED)

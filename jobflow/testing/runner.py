@@ -21,7 +21,7 @@ from jobflow.model.values import format_duration
 from jobflow.runtime.launch import Options, see_through
 from jobflow.runtime.observer import LogEntry, Observer
 from jobflow.runtime.run import Run, RunRequest
-from jobflow.runtime.session import SECRET_VARIABLE_PREFIX
+from jobflow.secret_store import environment_without_secrets
 from jobflow.testing.cases import Case, read_cases
 from jobflow.testing.expectations import Comparison, Mismatch
 from jobflow.testing.references import References
@@ -115,7 +115,7 @@ class _Watch(Observer):
 @contextmanager
 def _inside(scratch: Scratch) -> Iterator[None]:
     """Scripts and Python functions, too, find the copy and its history, and no real secret."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(SECRET_VARIABLE_PREFIX)}
+    kept = environment_without_secrets()
     kept["JOBFLOW_HOME"] = str(scratch.top / ".jobflow")
     with chdir(scratch.root), patch.dict(os.environ, kept, clear=True):
         yield

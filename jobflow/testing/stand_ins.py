@@ -89,6 +89,8 @@ def _as_call(settings: Settings) -> Row:
 
 
 class CaseSession(Session):
+    sends_alerts = False
+
     def __init__(self, loader: Loader, observer: Observer, case: Case, scratch: Scratch) -> None:
         super().__init__(loader, observer)
         self._spec = spec = case.spec
@@ -112,6 +114,9 @@ class CaseSession(Session):
         value = self._spec.secrets.get(name, f"test-secret-{name}")
         self.masker.add(f"secret {name}", value)
         return value
+
+    def admit(self, url: str) -> None:
+        self.fence.require_inside(url)
 
     async def pause(self, seconds: float) -> None:
         await asyncio.sleep(seconds if self._spec.real_time else 0)

@@ -1,0 +1,1 @@
+"""Components that call web services and send mail."""
