@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from itertools import islice
@@ -89,6 +90,8 @@ class JSONLevel(Level[Node]):
         if kind in ("decimal", "number") and not (field.format or field.locale):
             # As text, a whole column is converted at once.
             return [str(each) if type(each) in (Decimal, int) else each for each in values]
+        if kind == "string" and not _is_unicode("".join([each for each in values if type(each) is str])):
+            return api.each_value(_whole_text, values, field.name, faults)
         if kind in ("list", "map", "variant"):
             return [_fitted(each, field.type) for each in values]
         return values
@@ -120,6 +123,16 @@ def _selected(node: Node, expression: str, search: Callable[[Any], Any], is_need
     line = None if raw and "\n" in raw else line
     items = found if type(found) is list else [] if found is None else [found]
     return [(item, line, None, node) for item in items]
+
+
+def _is_unicode(text: str) -> bool:
+    return text.isascii() or not re.search("[\ud800-\udfff]", text)
+
+
+def _whole_text(value: Any) -> Any:
+    if type(value) is str and not _is_unicode(value):
+        raise JobflowError("It has a \\u escape for half a character.")
+    return value
 
 
 def _fitted(value: Any, of: Type) -> Any:

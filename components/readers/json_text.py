@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from jobflow.api import Fault, InputFile, JobflowError
+from jobflow.ctl.text.display import quoted
 
 # The limits keep a numeral such as 1e999999999 from being written out.
 _NUMBERS = decimal.Context(5000, Emin=-5000, Emax=5000, traps=[decimal.Inexact, decimal.Subnormal])
@@ -35,12 +36,18 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return entries
 
 
-_DECODER = json.JSONDecoder(parse_float=_NUMBERS.create_decimal, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(
+    parse_float=_NUMBERS.create_decimal, parse_constant=str, object_pairs_hook=_object
+)
 
 
 def _reason(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
-        return f"This is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
+        before, found = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos : error.pos + 20]
+        if before == "," and found[:1] in ("]", "}"):
+            return f'This is not valid JSON: a comma comes before the "{found[0]}" at column {error.colno}.'
+        shown = quoted(found.splitlines()[0]) if found else "the end"
+        return f"This is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}, which is {shown}."
     if isinstance(error, RecursionError):
         return "The JSON is nested too deeply."
     is_number = isinstance(error, ArithmeticError) or str(error).startswith("Exceeds")
@@ -70,6 +77,11 @@ def values_of(file: InputFile[Any], is_lines: bool | None, splits_arrays: bool) 
     while len(filled) < 3 and (line := text.readline()):
         start.append(line)
         filled += [line] * (not line.isspace())
+    is_document = re.search(r"\.json(\.gz)?$", file.name, re.IGNORECASE) if is_lines is None else not is_lines
+    if is_document and not (filled or file.settings.allow_empty):
+        raise file.error(
+            "The file is empty, which no JSON document is.", 'Set "allowEmpty" if that may happen.'
+        )
     if _are_lines(file.name, filled) if is_lines is None else is_lines:
         return _lines(chain(start, text), splits_arrays)
     return _Documents(file, "".join([*start, text.read()])).values(splits_arrays)
@@ -78,7 +90,7 @@ def values_of(file: InputFile[Any], is_lines: bool | None, splits_arrays: bool) 
 def _are_lines(name: str, start: list[str]) -> bool:
     """No document goes on after a whole value, or has two whole objects with no comma between."""
     if re.search(r"\.(jsonl|ndjson)(\.gz)?$", name, re.IGNORECASE):
-        return True
+        return not start or start[0].strip() != "["
     if len(start) > 1 and not isinstance(parse(start[0]), Unreadable):
         return True
     return len(start) == 3 and all(type(parse(line)) is dict for line in start[1:])

@@ -86,11 +86,15 @@ def _sheets(file: File) -> "Generator[_Sheet, None, None]":
             CalamineWorkbook.from_filelike(stream) as book,
         ):
             chosen = _chosen(file, book.sheets_metadata)
+            others = [each for each in book.sheet_names if each not in chosen and file.settings.sheet is None]
             for each in chosen:
                 file.line, file.unit = None, "row" if len(chosen) > 1 else f'sheet "{each}", row'
                 file.name = f"{name}[{each}]" if len(chosen) > 1 else name
                 yield _Sheet(
-                    file, book.get_sheet_by_name(each, load_merged_cells=False), uncomputed_cells(path, each)
+                    file,
+                    book.get_sheet_by_name(each, load_merged_cells=False),
+                    uncomputed_cells(path, each),
+                    others,
                 )
     except PasswordError:
         raise file.error("The workbook has a password.", "Save it without one.") from None
@@ -146,9 +150,13 @@ def _filled(cells: list[Any]) -> list[int]:
     return [index for index, cell in enumerate(cells) if not is_blank(cell)]
 
 
+def _is_text(cells: list[Any]) -> bool:
+    return all(cell is None or isinstance(cell, str) for cell in cells)
+
+
 class _Sheet:
-    def __init__(self, file: File, sheet: Any, uncomputed: dict[int, set[str]]) -> None:
-        self._uncomputed = uncomputed
+    def __init__(self, file: File, sheet: Any, uncomputed: dict[int, set[str]], others: list[str]) -> None:
+        self._uncomputed, self._others = uncomputed, others
         self._file, self._settings, self._sheet = file, file.settings, sheet
         self._placed = {name: _index(column) for name, column in file.settings.columns.items()}
         self._by_name = Record(field for field in file.record if field.name not in self._placed)
@@ -183,9 +191,15 @@ class _Sheet:
         # A title has one cell, or fewer than half of the table's, or a gap below it.
         widths = [len(_filled(cells)) for _, cells in top]
         widest, numbers = max(widths, default=0), {number for number, _ in top}
-        for row, width in zip(top, widths, strict=True):
-            if width == widest or (width > max(widest / 2, 1) and row[0] + 1 in numbers):
-                return row
+        wide = [row for row, width in zip(top, widths, strict=True) if width > 1 or width == widest]
+        for at, (number, cells) in enumerate(wide):
+            width = len(_filled(cells))
+            if width == widest or (width > widest / 2 and number + 1 in numbers):
+                # Numbers right below a narrower row of text are data under a header with gaps.
+                is_data = (
+                    at and wide[at - 1][0] == number - 1 and _is_text(wide[at - 1][1]) and not _is_text(cells)
+                )
+                return wide[at - 1] if is_data else wide[at]
         return None
 
     def headings(self) -> dict[int, str]:
@@ -209,7 +223,11 @@ class _Sheet:
         elif self._header or not file.is_declared:
             headings = self.headings()
             file.line = self._header[0] if self._header else None
-            matched = file.part(self._by_name).match(list(headings.values()))
+            part = file.part(self._by_name)
+            if self._others and not part.headings.candidates(list(headings.values())):
+                hint = f'Name the right one in "sheet". The others are: {", ".join(self._others[:30])}.'
+                raise file.error("The first sheet has none of the fields.", hint)
+            matched = part.match(list(headings.values()))
             found = {name: list(headings)[at] for name, at in matched.items()}
         else:
             found = {name: at for at, name in enumerate(file.record.fields, self._sheet.start[1])}
@@ -219,6 +237,9 @@ class _Sheet:
         rows = self._body()
         first = list(islice(rows, 1))
         if not (first or self._header):
+            if self._others and not self._settings.allow_empty:
+                hint = f'Name one in "sheet", or set "allowEmpty". The others are: {", ".join(self._others[:30])}.'
+                raise self._file.error("The first sheet is empty.", hint)
             return
         places, rows = self._places(), chain(first, rows)
         while batch := list(islice(rows, ROWS_PER_TABLE)):

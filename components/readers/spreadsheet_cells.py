@@ -11,6 +11,7 @@ from jobflow.api import Fault, JobflowError, RecordField, each_value
 
 # Up to here a cell holds every whole number. Of other numbers, spreadsheets keep 15 digits.
 _EXACT_BELOW = 2.0**53
+_FIRST_SPELT_DATE = 19000101
 # Stands for a formula that was saved without its result.
 UNCOMPUTED = SimpleNamespace(value="=")
 
@@ -37,7 +38,7 @@ def text_of(cell: Any) -> str:
     return "" if cell is None else str(getattr(cell, "value", cell))
 
 
-def _value(kind: str, cell: Any) -> Any:
+def _value(kind: str, has_format: bool, cell: Any) -> Any:
     if cell is None or isinstance(cell, str):
         return cell
     if cell is UNCOMPUTED:
@@ -54,6 +55,10 @@ def _value(kind: str, cell: Any) -> Any:
         return cell
     if kind == "date":
         # A number is a date only if its digits spell one, as 20240601 does.
+        if not has_format and cell < _FIRST_SPELT_DATE:
+            raise JobflowError(
+                f"{text_of(cell)} is not a date but a number.", "Give the cells a date format."
+            )
         return text_of(cell)
     number = _number(cell) if isinstance(cell, float) else cell
     if kind in ("integer", "long") and isinstance(number, Decimal) and abs(cell) >= _EXACT_BELOW:
@@ -84,4 +89,4 @@ def column_of(
         whole = [cell if cell is None else int(cell) for cell in cells]
         if tuple(whole) == tuple(cells) and max(map(abs, filter(None, whole)), default=0) < _EXACT_BELOW:
             return whole
-    return each_value(partial(_value, kind), cells, field.name, faults, text_of)
+    return each_value(partial(_value, kind, bool(field.format)), cells, field.name, faults, text_of)

@@ -7,7 +7,7 @@ from datetime import UTC
 from typing import Any
 
 from jobflow.ctl.text.dates import date_format
-from jobflow.ctl.types import DATE, MAX_PRECISION, STRING, Field, Record
+from jobflow.ctl.types import DATE, MAX_PRECISION, STRING, VARIANT, Field, Record
 from jobflow.errors import JobflowError
 from jobflow.reading.file import InputFile
 from jobflow.reading.gathering import Gatherer
@@ -31,8 +31,10 @@ _NUMERALS = {
 
 
 def sample_texts(reader: Reader, file: InputFile[Any], limit: int) -> tuple[dict[str, set[str]], int]:
-    """The different texts of each string field among the first records, and the count of bad rows."""
-    texts: dict[str, set[str]] = {field.name: set() for field in file.record if field.type == STRING}
+    """The different texts of each string or variant field among the first records, and the count of bad rows."""
+    texts: dict[str, set[str]] = {
+        field.name: set() for field in file.record if field.type in (STRING, VARIANT)
+    }
     left, bad = limit, 0
     for whole in Gatherer(file).tables(reader.read, limit):
         table = whole.head(min(left, whole.height))

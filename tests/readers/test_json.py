@@ -90,6 +90,9 @@ def test_bad_lines_are_bad_rows(project):
         ('[\n{"id": 1},\n{"id": 2}\n', {"errors": True}, "This is not valid JSON"),
         ('{"data": [{"id": 1}]}', {}, "none of the fields. The first has: data"),
         ('{"data": [{"id": 1}]}', {"records": "dta"}, '"dta" selects nothing. The keys are: data'),
+        ('[{"id": 1},]', {}, 'a comma comes before the "]"'),
+        ('[{"id": 1, "price": NaN}]', {}, '"NaN" is not a valid decimal'),
+        ("", {"jsonLines": False}, "The file is empty"),
         (b'[{"id": "\xe9"}]', {}, "not UTF-8"),
     ],
 )
@@ -105,6 +108,17 @@ def test_expressions_see_exact_numbers(project):
     assert read(project, "JSONReader", "in", fields, records="a[?p == `0.1`]", paths=paths) == [
         (0.1, Decimal("0.3"), "0.1")
     ]
+
+
+def test_half_a_character_is_a_bad_row(project):
+    project.write("in", '{"a": "\\ud83d"}\n' + '{"a": "\\ud83d\\ude00"}\n' * 300)
+    assert read(project, "JSONReader", "in", errors=True) == [("😀",)] * 300
+
+
+def test_infer_types_the_numbers(project):
+    project.write("a.json", '[{"id": 1, "price": 1.25, "tags": ["a"]}]')
+    fields = json.loads(project.cli("infer", "a.json").stdout)
+    assert (fields["id"], fields["price"][:7], fields["tags"]) == ("long", "decimal", "variant")
 
 
 def test_values_of_parents(project):

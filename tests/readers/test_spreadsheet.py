@@ -67,6 +67,11 @@ def test_titles_margins_and_blank_rows(project, save):
     assert read(project, READER, "in") == [("a", "1"), ("870", "2")]
 
 
+def test_a_header_with_gaps(project):
+    workbook(project, [["a", "b"], [1, 2, 3, 4]])
+    assert read(project, READER, "in") == [("1", "2", "3", "4")]
+
+
 def test_columns_by_letter_and_position(project):
     workbook(project, TITLED)
     expected = [(1, "a"), (2, "870")]
@@ -153,5 +158,7 @@ def test_refusals(project):
     workbook(project, [["id"], [1]])
     assert "The sheets are: Data" in refusal(project, READER, "in", ITEM, sheet="Dta")
     assert 'row 1: There is no column "name"' in refusal(project, READER, "in", ITEM)
+    workbook(project, Notes=[["Read me"]], Data=[["id", "name"]])
+    assert "The others are: Data" in refusal(project, READER, "in", ITEM)
     project.write("in", "id,name\n")
     assert "not a whole XLSX" in refusal(project, READER, "in", ITEM)
