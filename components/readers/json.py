@@ -1,7 +1,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from pydantic import Field
@@ -9,7 +9,7 @@ from pydantic import Field
 from jobflow import api
 from jobflow.api import Fault, InputFile, JobflowError, Level, RecordField, Type
 
-from .json_text import Unreadable, as_variant, parse, values_of
+from .json_text import Piece, Unreadable, as_variant, parse, pieces_of
 
 RECORDS_PER_TABLE = 8192
 _RECORDS = "A JMESPath expression that selects the records, or a list of them that each go one level deeper."
@@ -17,8 +17,21 @@ _FIELDS = (
     "A JMESPath expression for each field that is not found by name. Each leading `../` goes up a level."
 )
 
-# A value, its line, its text, and the node that it was selected from.
-Node = tuple[Any, int | None, str | None, Any]
+# A value, the piece and the index in it of the value that holds it, and the node that it was selected from.
+Node = tuple[Any, Piece, int, Any]
+
+
+class _Nodes(Sequence[Node]):
+    """The nodes of a piece, made only when asked for."""
+
+    def __init__(self, piece: Piece) -> None:
+        self.piece = piece
+
+    def __len__(self) -> int:
+        return len(self.piece.values)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.piece.values[at], self.piece, at, None
 
 
 class NestedJSON(api.NestedSettings):
@@ -73,7 +86,7 @@ class JSONLevel(Level[Node]):
         return nodes
 
     def named(self, nodes: Sequence[Node], faults: dict[int, Fault]) -> list[dict[str, Any]]:
-        values = [node[0] for node in nodes]
+        values = list(nodes.piece.values) if isinstance(nodes, _Nodes) else [node[0] for node in nodes]
         for index in [index for index, value in enumerate(values) if type(value) is not dict]:
             if isinstance(values[index], Unreadable):
                 faults[index] = values[index].fault
@@ -89,6 +102,8 @@ class JSONLevel(Level[Node]):
         kind = field.type.kind
         if kind in ("decimal", "number") and not (field.format or field.locale):
             # As text, a whole column is converted at once.
+            if set(map(type, values)) <= {Decimal, int}:
+                return list(map(str, values))
             return [str(each) if type(each) in (Decimal, int) else each for each in values]
         if kind == "string" and not _is_unicode("".join([each for each in values if type(each) is str])):
             return api.each_value(_whole_text, values, field.name, faults)
@@ -101,28 +116,28 @@ class JSONLevel(Level[Node]):
         return Type("string" if types == {str} else "boolean" if types == {bool} else "variant")
 
     def line(self, node: Node) -> int | None:
-        return node[1]
+        # The line where a long document starts says nothing about its records.
+        return None if node[3] and not node[1].is_lines else node[1].place(node[2])[0]
 
     def raw(self, node: Node) -> str | None:
-        return node[2] or api.to_text(as_variant(node[0]))
+        is_whole = not node[3] or isinstance(node[0], Unreadable)
+        return (is_whole and node[1].place(node[2])[1]) or api.to_text(as_variant(node[0]))
 
 
 def _selected(node: Node, expression: str, search: Callable[[Any], Any], is_needed: bool) -> list[Node]:
-    value, line, raw, _ = node
+    value, piece, index, _ = node
     if isinstance(value, Unreadable):
         return [node]
     try:
         found = search(value)
     except JobflowError as error:
-        return [(Unreadable(Fault(error.message)), line, raw, node)]
+        return [(Unreadable(Fault(error.message)), piece, index, node)]
     if found is None and is_needed:
         keys = f" The keys are: {', '.join(islice(value, 20))}." if type(value) is dict else ""
         fault = Fault(f'"{expression}" selects nothing.{keys}', 'Set "allowEmpty" if that may happen.')
-        return [(Unreadable(fault), line, raw, node)]
-    # The line where a long document starts says nothing about its records.
-    line = None if raw and "\n" in raw else line
+        return [(Unreadable(fault), piece, index, node)]
     items = found if type(found) is list else [] if found is None else [found]
-    return [(item, line, None, node) for item in items]
+    return [(item, piece, index, node) for item in items]
 
 
 def _is_unicode(text: str) -> bool:
@@ -150,10 +165,10 @@ class JSONReader(api.DocumentReader):
     Settings = JSONReaderSettings
     level = JSONLevel
 
-    def nodes(self, file: InputFile[JSONReaderSettings], top: JSONLevel) -> Iterator[list[Node]]:
-        values = values_of(file, file.settings.json_lines, splits_arrays=not top.steps)
-        nodes: Iterator[Node] = ((*each, None) for each in values)
-        if top.steps:
-            nodes = (each for node in nodes for each in top.select(node))
-        while batch := list(islice(nodes, RECORDS_PER_TABLE)):
+    def nodes(self, file: InputFile[JSONReaderSettings], top: JSONLevel) -> Iterator[Sequence[Node]]:
+        pieces = map(_Nodes, pieces_of(file, file.settings.json_lines, splits_arrays=not top.steps))
+        if not top.steps:
+            yield from pieces
+        selected = (each for node in chain.from_iterable(pieces) for each in top.select(node))
+        while batch := list(islice(selected, RECORDS_PER_TABLE)):
             yield batch

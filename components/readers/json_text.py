@@ -3,9 +3,10 @@
 import decimal
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
-from itertools import chain
+from functools import cache
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from jobflow.api import Fault, InputFile, JobflowError
@@ -14,7 +15,9 @@ from jobflow.ctl.text.display import quoted
 # The limits keep a numeral such as 1e999999999 from being written out.
 _NUMBERS = decimal.Context(5000, Emin=-5000, Emax=5000, traps=[decimal.Inexact, decimal.Subnormal])
 _SPACE = re.compile(r"[ \t\r\n]*")
-_AFTER_ITEM = re.compile(r"[ \t\r\n]*([,\]]?)[ \t\r\n]*")
+_ITEM_END = re.compile(r"\}(?=[ \t\n]*,[ \t\n]*\{)")
+_NESTED = re.compile(r'":\s*[\[{]')
+_PIECE_LINES, _PIECE_LENGTH = 8192, 1 << 19
 _FAILURES = (ValueError, ArithmeticError, RecursionError)
 
 
@@ -24,8 +27,12 @@ class Unreadable(NamedTuple):
     fault: Fault
 
 
-# A value, with its line and its text where they are known.
-Parsed = tuple[Any, int | None, str | None]
+class Piece(NamedTuple):
+    """Values that follow each other. `place` gives the line and the text of the one at an index."""
+
+    values: list[Any]
+    place: Callable[[int], tuple[int | None, str | None]]
+    is_lines: bool = False
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -39,6 +46,21 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(
     parse_float=_NUMBERS.create_decimal, parse_constant=str, object_pairs_hook=_object
 )
+_LAX_DECODER = json.JSONDecoder(parse_float=_NUMBERS.create_decimal, parse_constant=str)
+
+
+def _objects(text: str, decode: Callable[[json.JSONDecoder], list[Any]]) -> list[Any] | None:
+    """None unless all values are valid objects. For flat ones, counting keys rules out repeats sooner."""
+    is_flat = not _NESTED.search(text, 0, 2000) and not any(
+        f"{space}:" in text for space in " \t\n" if space in text
+    )
+    try:
+        values = decode(_LAX_DECODER if is_flat else _DECODER)
+        if set(map(type, values)) != {dict}:
+            return None
+        return decode(_DECODER) if is_flat and text.count('":') != sum(map(len, values)) else values
+    except _FAILURES:
+        return None
 
 
 def _reason(error: Exception) -> str:
@@ -71,7 +93,7 @@ def as_variant(value: Any) -> Any:
     return {key: as_variant(item) for key, item in value.items()} if type(value) is dict else value
 
 
-def values_of(file: InputFile[Any], is_lines: bool | None, splits_arrays: bool) -> Iterator[Parsed]:
+def pieces_of(file: InputFile[Any], is_lines: bool | None, splits_arrays: bool) -> Iterator[Piece]:
     """The documents or lines of a file. With `splits_arrays`, an array gives its items instead."""
     text, start, filled = file.text(), list[str](), list[str]()
     while len(filled) < 3 and (line := text.readline()):
@@ -84,7 +106,7 @@ def values_of(file: InputFile[Any], is_lines: bool | None, splits_arrays: bool) 
         )
     if _are_lines(file.name, filled) if is_lines is None else is_lines:
         return _lines(chain(start, text), splits_arrays)
-    return _Documents(file, "".join([*start, text.read()])).values(splits_arrays)
+    return _Documents(file, "".join([*start, text.read()])).pieces(splits_arrays)
 
 
 def _are_lines(name: str, start: list[str]) -> bool:
@@ -96,31 +118,57 @@ def _are_lines(name: str, start: list[str]) -> bool:
     return len(start) == 3 and all(type(parse(line)) is dict for line in start[1:])
 
 
-def _lines(lines: Iterator[str], splits_arrays: bool) -> Iterator[Parsed]:
-    for number, line in enumerate(lines, 1):
-        if line.isspace():
-            continue
-        value = parse(line := line.removesuffix("\n"))
-        if splits_arrays and type(value) is list:
-            yield from ((item, number, None) for item in value)
-        else:
-            yield value, number, line
+def _lines(lines: Iterator[str], splits_arrays: bool) -> Iterator[Piece]:
+    first = 1
+    while texts := list(islice(lines, _PIECE_LINES)):
+        yield _plain_lines(texts, first) or _any_lines(texts, first, splits_arrays)
+        first += len(texts)
+
+
+def _plain_lines(texts: list[str], first: int) -> Piece | None:
+    """The usual case, in which each line is an object and nothing else."""
+
+    def decode(decoder: json.JSONDecoder) -> list[Any]:
+        values, length, scan = [], whole.count("\n"), decoder.raw_decode
+        for text in texts:
+            value, end = scan(text)
+            values.append(value)
+            length += end
+        return values if length == len(whole) else []
+
+    values = _objects(whole := "".join(texts), decode)
+    return (
+        Piece(values, lambda at: (first + at, texts[at].removesuffix("\n")), is_lines=True)
+        if values
+        else None
+    )
+
+
+def _any_lines(texts: list[str], first: int, splits_arrays: bool) -> Piece:
+    values, places = list[Any](), list[tuple[int, str | None]]()
+    for number, line in enumerate(texts, first):
+        if not line.isspace():
+            value = parse(line := line.removesuffix("\n"))
+            is_split = splits_arrays and type(value) is list
+            values += value if is_split else [value]
+            places += [(number, None)] * len(value) if is_split else [(number, line)]
+    return Piece(values, places.__getitem__, is_lines=True)
 
 
 class _Documents:
-    """One document or several in a row. An array is parsed item by item, which gives each its line."""
+    """One document or several in a row. An array is parsed a piece at a time."""
 
-    def __init__(self, file: InputFile[Any], text: str) -> None:
+    def __init__(self, file: InputFile[Any], text: str, at: int = 0, line: int = 1) -> None:
         self._file, self._text = file, text
-        self._at, self._line, self._counted = 0, 1, 0
+        self._at, self._line, self._counted = at, line, at
 
-    def values(self, splits_arrays: bool) -> Iterator[Parsed]:
+    def pieces(self, splits_arrays: bool) -> Iterator[Piece]:
         try:
             while first := self._next_character():
                 if splits_arrays and first == "[":
-                    yield from self._items()
+                    yield from self._array()
                 else:
-                    yield self._value()
+                    yield self._documents(splits_arrays)
         except _FAILURES as error:
             raise self._located(error) from None
 
@@ -133,23 +181,54 @@ class _Documents:
         self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
         return self._text[self._at : self._at + 1]
 
-    def _value(self) -> Parsed:
+    def _count_lines(self) -> int:
         self._line += self._text.count("\n", self._counted, self._at)
         self._counted = self._at
-        value, self._at = _DECODER.raw_decode(self._text, self._at)
-        return value, self._line, self._text[self._counted : self._at]
+        return self._line
 
-    def _items(self) -> Iterator[Parsed]:
+    def _take(self, values: list[Any], places: list[tuple[int, str]]) -> None:
+        line, start = self._count_lines(), self._at
+        value, self._at = _DECODER.raw_decode(self._text, start)
+        values.append(value)
+        places.append((line, self._text[start : self._at]))
+
+    def _documents(self, splits_arrays: bool) -> Piece:
+        values, places, end = list[Any](), list[tuple[int, str]](), self._at + _PIECE_LENGTH
+        while self._at < end and (first := self._next_character()) and not (splits_arrays and first == "["):
+            self._take(values, places)
+        return Piece(values, places.__getitem__)
+
+    def _array(self) -> Iterator[Piece]:
         self._at += 1
-        if self._next_character() == "]":
-            self._at += 1
-            return
-        while True:
-            yield self._value()
-            after = _AFTER_ITEM.match(self._text, self._at)
-            assert after
-            self._at = after.end()
-            if after[1] == "]":
-                return
-            if not after[1]:
-                raise json.JSONDecodeError("Expecting ',' or ']'", self._text, self._at)
+        while self._next_character() != "]":
+            yield self._items_at_once() or self._items(self._at + _PIECE_LENGTH)
+        self._at += 1
+
+    def _items_at_once(self) -> Piece | None:
+        """Guess where an item ends. The guess is right if the text up to there makes a whole array."""
+        start, line = self._at, self._count_lines()
+        if not (guess := _ITEM_END.search(self._text, start + _PIECE_LENGTH, start + 2 * _PIECE_LENGTH)):
+            return None
+        array = f"[{self._text[start : guess.end()]}]"
+        if not (values := _objects(array, lambda decoder: decoder.decode(array))):
+            return None
+        self._at = guess.end()
+        self._pass_comma()
+        again = cache(lambda: _Documents(self._file, self._text, start, line)._items(guess.end()))
+        return Piece(values, lambda at: again().place(at))
+
+    def _items(self, end: int) -> Piece:
+        values, places = list[Any](), list[tuple[int, str]]()
+        while self._at < end:
+            self._take(values, places)
+            if not self._pass_comma():
+                break
+        return Piece(values, places.__getitem__)
+
+    def _pass_comma(self) -> bool:
+        """Move to the next item, or else to the array's end."""
+        after = self._next_character()
+        self._at += after == ","
+        if after not in (",", "]") or (after == "," and self._next_character() == "]"):
+            raise json.JSONDecodeError("Expecting ',' or ']'", self._text, self._at)
+        return after == ","

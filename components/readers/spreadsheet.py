@@ -12,7 +12,7 @@ from jobflow.api import Fault, InputFile, JobflowError, Record, Table
 
 from .spreadsheet_cells import UNCOMPUTED, column_of, is_blank, text_of
 
-ROWS_PER_TABLE = 16_384
+ROWS_PER_TABLE = 4096
 # How many rows are searched for the header.
 TOP_ROWS = 100
 
@@ -175,7 +175,7 @@ class _Sheet:
             if number in self._uncomputed:
                 places = set(map(_index, self._uncomputed[number]))
                 cells = [UNCOMPUTED if at in places else cells[at] for at in range(width)]
-            if not is_blank(cells[0]) or not all(map(is_blank, cells)):
+            if type(cells[0]) is float or not all(map(is_blank, cells)):
                 yield number, cells
 
     def _body(self) -> Iterator[Row]:
@@ -246,7 +246,7 @@ class _Sheet:
             yield self._table(batch, places)
 
     def _table(self, rows: list[Row], places: dict[str, int]) -> Table:
-        numbers, cells = zip(*rows, strict=True)
+        numbers, cells = [row[0] for row in rows], [row[1] for row in rows]
         settings, width, faults = self._settings, self._width(), dict[int, Fault]()
         columns = {
             field.name: column_of(

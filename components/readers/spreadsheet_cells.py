@@ -11,6 +11,7 @@ from jobflow.api import Fault, JobflowError, RecordField, each_value
 
 # Up to here a cell holds every whole number. Of other numbers, spreadsheets keep 15 digits.
 _EXACT_BELOW = 2.0**53
+_MIN_COLUMNAR_CELLS = 500
 _FIRST_SPELT_DATE = 19000101
 # Stands for a formula that was saved without its result.
 UNCOMPUTED = SimpleNamespace(value="=")
@@ -74,19 +75,32 @@ def column_of(
         cells = [None if text_of(cell) in nulls else cell for cell in cells]
     if types <= {str} or (types, kind) in (({float}, "number"), ({bool}, "boolean")):
         return cells
-    if kind == "date" and types <= {date, datetime} and len(cells) > 1000:
-        import polars as pl
+    if len(cells) >= _MIN_COLUMNAR_CELLS and (column := _at_once(field, cells, types)) is not None:
+        return column
+    return each_value(partial(_value, kind, bool(field.format)), cells, field.name, faults, text_of)
 
-        if types == {date}:
-            return pl.Series(cells, dtype=pl.Date)
+
+def _at_once(field: RecordField, cells: Sequence[Any], types: set[type]) -> Any:
+    """The column in Polars, if that gives what `_value` would for each cell."""
+    import polars as pl
+
+    kind = field.type.kind
+    if kind == "date" and types == {date}:
+        return pl.Series(cells, dtype=pl.Date)
+    if kind == "date" and types <= {date, datetime}:
         moments = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
         return pl.Series(moments, dtype=pl.Datetime("us"))
-    if types == {float} and kind == "decimal" and not (field.format or field.locale):
-        return [
-            None if cell is None else f"{cell:.15g}" if abs(cell) < 1e15 else text_of(cell) for cell in cells
-        ]
-    if types == {float} and kind in ("integer", "long"):
-        whole = [cell if cell is None else int(cell) for cell in cells]
-        if tuple(whole) == tuple(cells) and max(map(abs, filter(None, whole)), default=0) < _EXACT_BELOW:
-            return whole
-    return each_value(partial(_value, kind, bool(field.format)), cells, field.name, faults, text_of)
+    if types != {float} or kind not in ("integer", "long", "decimal", "string"):
+        return None
+    numbers = pl.Series(cells, dtype=pl.Float64)
+    if ((numbers == numbers.floor()) & (numbers.abs() < _EXACT_BELOW)).all():
+        return numbers.cast(pl.Int64)
+    if kind == "decimal" and not (field.format or field.locale):
+        # The shortest digits of a number are its 15 significant ones, if they are no more than that.
+        texts = numbers.cast(pl.String)
+        return (
+            texts
+            if (texts.str.len_bytes() <= 16).all()
+            else [None if cell is None else text_of(cell) for cell in cells]
+        )
+    return None

@@ -5,6 +5,7 @@ import io
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from datetime import UTC
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
@@ -61,7 +62,7 @@ class DocumentReader(Reader):
 
     def discover(self, file: InputFile[Any]) -> Record:
         top = self.level("out", Record(), file.settings)
-        return top.discover(next(filter(None, self.nodes(file, top)), [])[:SAMPLED_RECORDS])
+        return top.discover(list(islice(chain.from_iterable(self.nodes(file, top)), SAMPLED_RECORDS)))
 
     def read(self, file: InputFile[Any]) -> Iterator[Table]:
         top = self._levels(file.settings, file.record)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from jobflow.errors import JobflowError
@@ -126,8 +126,7 @@ def _column(
     records: list[dict[Any, Any]], keys: list[Any], name: str, default: Any, faults: dict[int, Fault]
 ) -> list[Any]:
     if len(keys) == 1:
-        key = keys[0]
-        return [record.get(key, default) for record in records]
+        return list(map(dict.get, records, repeat(keys[0]), repeat(default)))
     values = []
     for index, record in enumerate(records):
         present = [key for key in keys if key in record]

@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import pytest
 
+from jobflow_components.readers import json_text
 from tests.readers.formats import problems, read, reader_job, refusal, sent, values
 
 ITEM = {"id": "long", "price": "decimal(22,2)"}
@@ -108,6 +109,23 @@ def test_expressions_see_exact_numbers(project):
     assert read(project, "JSONReader", "in", fields, records="a[?p == `0.1`]", paths=paths) == [
         (0.1, Decimal("0.3"), "0.1")
     ]
+
+
+@pytest.mark.parametrize("inner", ["1", '"},{"', '[{"a": 1}, {"a": 2}]'])
+def test_a_long_array_is_read_in_pieces(project, monkeypatch, inner):
+    monkeypatch.setattr(json_text, "_PIECE_LENGTH", 90)
+    items = [f'{{"id": {n if n != 57 else 0.5}, "v": {inner}}}' for n in range(100)]
+    project.write("in", "[\n" + ",\n".join(items) + "\n]")
+    assert read(project, "JSONReader", "in", {"id": "long"}, errors=True) == [
+        (n,) for n in range(100) if n != 57
+    ]
+    assert [(row["line"], row["raw"]) for row in sent(project, "error")] == [(59, items[57])]
+
+
+@pytest.mark.parametrize("line", ['{"id": 1, "id": 2}', '{"id" : 1, "id": 2}', '{"id": 1} 2'])
+def test_one_bad_line_among_plain_ones(project, line):
+    project.write("in", '{"id": 1}\n' * 300 + line)
+    assert "in, line 301, record 301" in refusal(project, "JSONReader", "in", {"id": "long"})
 
 
 def test_half_a_character_is_a_bad_row(project):

@@ -100,6 +100,8 @@ def test_text_after_many_numbers_is_kept_or_rejected(project):
     [
         ("decimal(4,2)", ("=0.1+0.2", 0.1 + 0.2), Decimal("0.30")),
         ("decimal(4,2)", 1.005, "more decimal places"),
+        ("decimal(9,8)", 1e-8, Decimal("1e-8")),
+        ("string", 870, "870"),
         ("string", 1e-12, "0.000000000001"),
         ("string", ("=NA()", "#N/A"), "holds the error #N/A"),
         ("long", 1.5, "not a valid long"),
