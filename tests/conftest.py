@@ -9,3 +9,8 @@ pytest_plugins = [
     "tests.servers.sftp",
     "tests.servers.smtp",
 ]
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Parallel workers must agree on test names, which generated keys and archives would break."""
+    return argname if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 40) else None
