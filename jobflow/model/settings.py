@@ -115,6 +115,9 @@ def validate(model: type[SettingsT], raw: dict[str, Any]) -> tuple[SettingsT, li
     required: dict[str, Any] = {name: None for name, field in fields.items() if field.info.is_required()}
     settings = model.model_construct(**required)
     bad = {mistake.pointer[0] for mistake in mistakes if mistake.pointer}
+    for field in fields.values():
+        if field.info.validate_default:
+            assign(settings, field.attribute, getattr(settings, field.attribute))
     for name in raw.keys() - bad:
         assign(settings, fields[name].attribute, raw[name])
     return settings, mistakes
