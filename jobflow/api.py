@@ -6,6 +6,7 @@ from jobflow.ctl.types import Field as RecordField
 from jobflow.errors import JobflowError, did_you_mean, import_extra
 from jobflow.journal import status
 from jobflow.model.check import Check
+from jobflow.model.control_files import ControlField, ControlFile, from_strptime, read_control_file
 from jobflow.model.declaration import Port, Ports
 from jobflow.model.inference import adapter, common_type, union
 from jobflow.model.job import Code, Job, Source
@@ -31,6 +32,7 @@ from jobflow.reading.file import CHARSET_HINT, InputFile
 from jobflow.reading.headings import filled, text_record
 from jobflow.reading.levels import Level, each_value
 from jobflow.reading.reader import Reader
+from jobflow.reading.reader import Reader, value_reader
 from jobflow.reading.settings import ReaderSettings, TextReaderSettings
 from jobflow.reading.table import Fault, Table
 from jobflow.runtime.action import Action, ActionSettings, Results
@@ -48,7 +50,7 @@ from jobflow.runtime.results import RunResult
 from jobflow.runtime.run import RunRequest
 from jobflow.runtime.services import Services
 from jobflow.runtime.step import Outcome, Step
-from jobflow.runtime.tokens import Batch, Group, Token
+from jobflow.runtime.tokens import Batch, Group, Origin, Token
 
 __all__ = [
     "ALL",
@@ -69,6 +71,8 @@ __all__ = [
     "Component",
     "ConnectionName",
     "Context",
+    "ControlField",
+    "ControlFile",
     "Ctl",
     "CtlError",
     "DataComponent",
@@ -89,6 +93,7 @@ __all__ = [
     "JobflowError",
     "Level",
     "NestedSettings",
+    "Origin",
     "Outcome",
     "Output",
     "Password",
@@ -130,15 +135,18 @@ __all__ = [
     "file_ids",
     "filled",
     "format_duration",
+    "from_strptime",
     "import_extra",
     "milliseconds",
     "overridable",
     "overridden",
     "parse_duration",
     "parse_type",
+    "read_control_file",
     "status",
     "text_record",
     "to_json",
     "to_text",
     "union",
+    "value_reader",
 ]

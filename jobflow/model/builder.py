@@ -8,6 +8,7 @@ from jobflow.ctl.types import STRING, UNKNOWN, Record
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model import inference, tables, templates, wiring
 from jobflow.model.check import Check
+from jobflow.model.control_files import read_control_file
 from jobflow.model.declaration import Declaration, Ports
 from jobflow.model.diagnostics import Diagnostic, Place, TooManyErrors
 from jobflow.model.document import Pointer, read_text
@@ -71,6 +72,9 @@ class JobBuilder:
         }
         cut_off = wiring.connect(job, edges) | outline.cut_off
         ordered = wiring.in_flow_order(job)
+        for node in ordered:
+            if node.enabled and node.component.judges_text:
+                self._give_text(node)
         self._wanted = inference.spread_declarations(ordered)
         for node in ordered:
             inference.type_inputs(job, node)
@@ -80,6 +84,25 @@ class JobBuilder:
         for node in sorted(ordered, key=lambda node: node.phase):
             job.phases.setdefault(node.phase, []).append(node)
         self._check_next()
+
+    def _give_text(self, node: Node) -> None:
+        """Find its control file: the one that it names, or that of a record on its edges."""
+        controls = self.job.interface.control_files
+        edges = [edge for edges in node.incoming.values() for edge in edges]
+        names = (edge.declared.name for edge in (*edges, *node.outgoing.get("out", ())) if edge.declared)
+        node.control = next((controls[name] for name in names if name in controls), None)
+        try:
+            if url := templates.fill(node.written.get("controlFile"), self._parameters.__getitem__):
+                node.control = read_control_file(self.project, str(url))
+        except NotYetKnown:
+            pass
+        except JobflowError as error:
+            self._report(node, [Mistake(("controlFile",), "bad-value", error.message, error.hint)])
+        for edge in (edge for edge in edges if edge.source.component.needs_record):
+            if edge.declared and edge.declared.name in controls:
+                node.typed_input, edge.declared = edge.declared, controls[edge.declared.name].text_record()
+            elif node.control and not edge.declared:
+                edge.declared = node.control.text_record()
 
     def wanted(self, node: Node, port: str) -> Record | None:
         edges = node.outgoing.get(port, ())

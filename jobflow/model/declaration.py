@@ -66,6 +66,8 @@ class Declaration:
     merges_inputs: ClassVar[bool] = False
     # It reads outside data into whatever record it is asked for, also from beyond such components.
     needs_record: ClassVar[bool] = False
+    # It has a `controlFile` setting, and a reader that feeds it leaves that file's fields as text.
+    judges_text: ClassVar[bool] = False
     # The output that every token reaches unless the component fails, if there is one.
     sure_output: ClassVar[str | None] = None
     # The CTL settings that it runs on columns where their code allows.

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any, NamedTuple
 
-from jobflow.ctl.types import LONG, STRING, VARIANT, Field, Record, Row, Type, parse_type
+from jobflow.ctl.types import LONG, STRING, UNKNOWN, VARIANT, Field, Record, Row, Type, parse_type
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model import templates
+from jobflow.model.control_files import ControlFile, read_control_file
 from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, Place, Refused
 from jobflow.model.document import Document, Pointer
 from jobflow.model.jobfile import FieldSpec, JobFile, ParameterSpec
@@ -66,6 +67,13 @@ class Parameters(dict[str, Any]):
         return self[name]
 
 
+def _is_type(text: str) -> bool:
+    try:
+        return bool(parse_type(text))
+    except JobflowError:
+        return False
+
+
 class Interface:
     def __init__(
         self,
@@ -95,10 +103,8 @@ class Interface:
         self.dictionary = Record(self._entry(name) for name in self.entries)
         self.inputs = Record(field for field in self.dictionary if self.entries[field.name].input)
         self.outputs = Record(field for field in self.dictionary if self.entries[field.name].output)
-        self.records = {
-            name: Record((self._field(("records", name, key), each) for key, each in fields.items()), name)
-            for name, fields in spec.records.items()
-        }
+        self.control_files: dict[str, ControlFile] = {}
+        self.records = {name: self._record(name, fields) for name, fields in spec.records.items()}
         self.connections: dict[str, dict[str, Any]] = {
             name: {"url": each} if isinstance(each, str) else each
             for name, each in (spec.connections | project.connections).items()
@@ -107,6 +113,7 @@ class Interface:
             if not isinstance(connection.get("url"), str):
                 self._report(("connections", name), JobflowError(f'The connection "{name}" needs a "url".'))
         if outer:
+            self.control_files |= {n: each for n, each in outer.control_files.items() if n not in self.records}
             self.records = outer.records | self.records
             self.connections = outer.connections | self.connections
 
@@ -162,6 +169,15 @@ class Interface:
         if default is None and not spec.required:
             default = {"list": [], "map": {}}.get(target.kind)
         return Field(name, target, default=default)
+
+    def _record(self, name: str, fields: Mapping[str, FieldSpec]) -> Record:
+        if list(fields) != ["controlFile"] or _is_type(url := fields["controlFile"].type):
+            return Record((self._field(("records", name, key), each) for key, each in fields.items()), name)
+        pointer = ("records", name, "controlFile")
+        if control := self._attempt(pointer, lambda: read_control_file(self._project, url)):
+            self.control_files[name] = control
+            return self.control_files[name].record(name)
+        return UNKNOWN
 
     def _field(self, pointer: Pointer, spec: FieldSpec) -> Field:
         target = self._type(pointer, spec.type)

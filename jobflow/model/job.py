@@ -8,6 +8,7 @@ from jobflow.ctl import Program
 from jobflow.ctl.types import Record, Row
 from jobflow.errors import JobflowError
 from jobflow.model import templates
+from jobflow.model.control_files import ControlFile
 from jobflow.model.declaration import Declaration
 from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, Place, TooManyErrors
 from jobflow.model.document import Document, Pointer
@@ -71,6 +72,9 @@ class Node:
         self.outputs: dict[str, Record] = {}
         # The job that a setting names, if the check could tell which.
         self.child: Job | None = None
+        # If it judges text: its control file, and the record that its input would otherwise have had.
+        self.control: ControlFile | None = None
+        self.typed_input: Record | None = None
         self._resolved: tuple[list[Any], Settings] | None = None
 
     def downstream(self, port: str) -> list[Edge]:

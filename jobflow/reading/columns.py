@@ -139,7 +139,7 @@ def _from_text(text: pl.Series, reader: ValueReader) -> pl.Series | None:
     if kind == "string":
         return text
     if kind == "date":
-        return _dates(text, reader)
+        return dates_in_format(text, reader)
     if kind == "boolean" and not reader.field.format:
         return text.replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)
     if reader.numbers:
@@ -196,7 +196,7 @@ def _date_forms(reader: ValueReader) -> list[tuple[str, str]]:
     return [("".join(each for each, _ in known), "".join(each for _, each in known))] if all(parts) else []
 
 
-def _dates(text: pl.Series, reader: ValueReader) -> pl.Series | None:
+def dates_in_format(text: pl.Series, reader: ValueReader) -> pl.Series | None:
     found = None
     for directives, pattern in _date_forms(reader):
         fitting = _only(text, text.str.contains(f"^{pattern}$"))

@@ -44,7 +44,7 @@ class DateReader:
         refusal = JobflowError(f"{quoted(text)} is not a date.", _FORMAT_HINT)
         if self.format:
             try:
-                return self._in_format(text)
+                return self.in_format(text)
             except JobflowError as error:
                 refusal = error
         parts = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
@@ -55,7 +55,7 @@ class DateReader:
                 pass
         raise refusal
 
-    def _in_format(self, text: str) -> datetime:
+    def in_format(self, text: str) -> datetime:
         assert self.format
         value = self.format.parse(text)
         if self._has_long_year and value.year < 1000 and not re.search(r"0\d{3}", text):

@@ -1,6 +1,11 @@
 """Converts a reader's tables, sends the good rows on, and deals with the bad."""
 
+<<<<<<< HEAD
 from collections.abc import Mapping, Sequence
+=======
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+>>>>>>> 025e1fd (Add Validate, and ETLp control files as records and rules)
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +16,7 @@ from jobflow.reading.settings import ReaderSettings
 from jobflow.reading.table import Fault, Table
 from jobflow.reading.values import ValueReader
 from jobflow.runtime.data import Stream
+from jobflow.runtime.tokens import Batch, Origin
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,6 +26,17 @@ if TYPE_CHECKING:
 # Fewer rows are converted sooner one by one, and without importing Polars.
 MIN_COLUMNAR_ROWS = 200
 MAX_WARNINGS = 20
+
+
+def _origin(file: InputFile[Any], table: Table, before: int, left_out: list[int]) -> Callable[[int], Origin]:
+    name, unit, line = file.name, file.unit, table.line
+    sent_before = [index - count for count, index in enumerate(left_out)]
+
+    def origin(position: int) -> Origin:
+        index = position + bisect_right(sent_before, position)
+        return Origin(name, line(index) if line else None, before + index + 1, unit)
+
+    return origin
 
 
 class Delivery:
@@ -33,6 +50,8 @@ class Delivery:
         self._stream, self._settings = stream, stream.settings
         self._record, self._readers, self._port = record, readers, port
         self._has_error_port = "error" in stream.context.outputs
+        # Origins keep the file's text in memory, so they travel only where they may be asked for.
+        self._is_judged = any(e.target.component.judges_text for e in stream.context.node.downstream("out"))
         self._bad_rows = self._warnings = 0
 
     def warn(self, message: str) -> None:
@@ -57,8 +76,13 @@ class Delivery:
         if faults:
             rejects = [self._reject(file, table, index, before, faults[index]) for index in sorted(faults)]
             self._stream.send(rejects, "error")
+<<<<<<< HEAD
         self._stream.send(good, self._port)
         return faults
+=======
+        origin = _origin(file, table, before, sorted(faults)) if self._is_judged else None
+        self._stream.send(Batch(self._record, good, origin))
+>>>>>>> 025e1fd (Add Validate, and ETLp control files as records and rules)
 
     def _origins(self, file: InputFile[Any], table: Table, before: int) -> dict[str, Sequence[Any]]:
         settings, columns = self._settings, dict[str, Sequence[Any]]()

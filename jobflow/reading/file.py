@@ -15,6 +15,7 @@ from jobflow.errors import JobflowError
 from jobflow.model.settings import SettingsT
 from jobflow.reading.headings import Headings, filled
 from jobflow.reading.table import Fault
+from jobflow.runtime.tokens import Origin
 
 if TYPE_CHECKING:
     from jobflow.reading.finding import Opened
@@ -108,8 +109,7 @@ class InputFile(Generic[SettingsT]):
                 self._warn(f'{self.name}: No record has "{field.label or field.name}", so it is null.')
 
     def place(self, line: int | None, number: int | None = None) -> str:
-        parts = (self.name, line and f"{self.unit} {line}", number and f"record {number}")
-        return ", ".join(part for part in parts if part)
+        return str(Origin(self.name, line, number, self.unit))
 
     @property
     def position(self) -> str:

@@ -204,6 +204,13 @@ class Reader(DataComponent):
         return count
 
 
+def value_reader(field: Field, zone: tzinfo) -> "ValueReader":
+    """Converts text to a field's type as readers do."""
+    from jobflow.reading.values import ValueReader
+
+    return ValueReader(field, zone)
+
+
 def _listed(urls: str | list[str] | None) -> list[str]:
     return [urls] if isinstance(urls, str) else urls or []
 

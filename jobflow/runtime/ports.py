@@ -195,10 +195,10 @@ class Route:
         if adapt is None:
             return batch
         if not batch.is_columnar:
-            return Batch(target, [adapt(row) for row in batch.rows()])
+            return Batch(target, [adapt(row) for row in batch.rows()], batch.origin)
         from jobflow.runtime.frames import adapt_frame
 
-        return Batch(target, adapt_frame(batch.frame(), batch.record, target, adapt))
+        return Batch(target, adapt_frame(batch.frame(), batch.record, target, adapt), batch.origin)
 
     def misfit(self, error: JobflowError) -> JobflowError:
         return JobflowError(f'On the edge to "{self.edge.target.id}": {error.message}', error.hint)

@@ -1,8 +1,8 @@
 """What edges carry: single tokens, or batches of rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jobflow.ctl.types import Record, Row
 
@@ -85,15 +85,36 @@ class Group:
         return Token(self._hash.digest(), {}, lineage, self._parents)
 
 
+class Origin(NamedTuple):
+    """Where a reader found a record."""
+
+    file: str | None
+    line: int | None
+    number: int | None
+    unit: str = "line"
+
+    def __str__(self) -> str:
+        parts = (self.file, self.line and f"{self.unit} {self.line}", self.number and f"record {self.number}")
+        return ", ".join(part for part in parts if part)
+
+
 class Batch:
     """Rows of one record, held as a list of dicts or as a Polars frame and converted on demand."""
 
-    __slots__ = ("_frame", "_rows", "record")
+    __slots__ = ("_frame", "_rows", "origin", "record")
 
-    def __init__(self, record: Record, data: "list[Row] | pl.DataFrame") -> None:
+    def __init__(
+        self, record: Record, data: "list[Row] | pl.DataFrame", origin: Callable[[int], Origin] | None = None
+    ) -> None:
         self.record = record
+        # Gives the place of the row at a position, if the batch is as a reader sent it.
+        self.origin = origin
         self._rows = data if isinstance(data, list) else None
         self._frame = None if isinstance(data, list) else data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        origin = self.origin and list(map(self.origin, range(len(self)))).__getitem__
+        return Batch, (self.record, self._rows if self._frame is None else self._frame, origin)
 
     def __len__(self) -> int:
         return len(self._rows or ()) if self._frame is None else self._frame.height

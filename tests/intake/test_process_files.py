@@ -35,7 +35,7 @@ def chain(**components):
     return {
         "components": components,
         "edges": [{"from": a, "to": b} for a, b in zip(ids, ids[1:], strict=False)],
-    }  # noqa: RUF007
+    }
 
 
 def intake(project, job, *edges, others=None, **settings):

@@ -132,9 +132,8 @@ def is_in(site: Site, item: Value, container: Value) -> Value | None:
     return site.exact(item.expr.is_in(values).fill_null(False) if values else pl.lit(False))
 
 
-def _translated(pattern: Value) -> str | None:
-    """A constant pattern for Polars, if it is of the plain kind."""
-    source = pattern.constant
+def plain_regex(source: str | None) -> str | None:
+    """A pattern for Polars, if it is of the plain kind."""
     pieces = list(_PIECE.finditer(source or ""))
     if not source or len(source) > 200 or "".join(piece[0] for piece in pieces) != source:
         return None
@@ -147,19 +146,19 @@ def _translated(pattern: Value) -> str | None:
 
 @form("matches")
 def matches(site: Site, text: Value, pattern: Value) -> Value | None:
-    regex = _translated(pattern)
+    regex = plain_regex(pattern.constant)
     return site.exact(text.expr.str.contains(rf"\A(?:{regex})\z").fill_null(False)) if regex else None
 
 
 @form("contains_match")
 def contains_match(site: Site, text: Value, pattern: Value) -> Value | None:
-    regex = _translated(pattern)
+    regex = plain_regex(pattern.constant)
     return site.checked(text.expr.str.contains(regex)) if regex else None
 
 
 @form("replace")
 def replace(site: Site, text: Value, pattern: Value, replacement: Value) -> Value | None:
-    regex, new = _translated(pattern), replacement.constant
+    regex, new = plain_regex(pattern.constant), replacement.constant
     # The two engines differ on empty matches, and on groups that repeat.
     if not regex or ")" in regex or compile_regex(pattern.constant).fullmatch(""):
         return None
