@@ -31,7 +31,6 @@ from jobflow.reading.documents import DocumentReader, DocumentSettings, NestedSe
 from jobflow.reading.file import CHARSET_HINT, InputFile
 from jobflow.reading.headings import filled, text_record
 from jobflow.reading.levels import Level, each_value
-from jobflow.reading.reader import Reader
 from jobflow.reading.reader import Reader, value_reader
 from jobflow.reading.settings import ReaderSettings, TextReaderSettings
 from jobflow.reading.table import Fault, Table

@@ -113,7 +113,9 @@ class Interface:
             if not isinstance(connection.get("url"), str):
                 self._report(("connections", name), JobflowError(f'The connection "{name}" needs a "url".'))
         if outer:
-            self.control_files |= {n: each for n, each in outer.control_files.items() if n not in self.records}
+            self.control_files |= {
+                n: each for n, each in outer.control_files.items() if n not in self.records
+            }
             self.records = outer.records | self.records
             self.connections = outer.connections | self.connections
 

@@ -1,11 +1,7 @@
 """Converts a reader's tables, sends the good rows on, and deals with the bad."""
 
-<<<<<<< HEAD
-from collections.abc import Mapping, Sequence
-=======
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
->>>>>>> 025e1fd (Add Validate, and ETLp control files as records and rules)
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +47,7 @@ class Delivery:
         self._record, self._readers, self._port = record, readers, port
         self._has_error_port = "error" in stream.context.outputs
         # Origins keep the file's text in memory, so they travel only where they may be asked for.
-        self._is_judged = any(e.target.component.judges_text for e in stream.context.node.downstream("out"))
+        self._is_judged = any(e.target.component.judges_text for e in stream.context.node.downstream(port))
         self._bad_rows = self._warnings = 0
 
     def warn(self, message: str) -> None:
@@ -76,13 +72,9 @@ class Delivery:
         if faults:
             rejects = [self._reject(file, table, index, before, faults[index]) for index in sorted(faults)]
             self._stream.send(rejects, "error")
-<<<<<<< HEAD
-        self._stream.send(good, self._port)
-        return faults
-=======
         origin = _origin(file, table, before, sorted(faults)) if self._is_judged else None
-        self._stream.send(Batch(self._record, good, origin))
->>>>>>> 025e1fd (Add Validate, and ETLp control files as records and rules)
+        self._stream.send(Batch(self._record, good, origin), self._port)
+        return faults
 
     def _origins(self, file: InputFile[Any], table: Table, before: int) -> dict[str, Sequence[Any]]:
         settings, columns = self._settings, dict[str, Sequence[Any]]()
