@@ -6,6 +6,7 @@ import re
 import smtplib
 import socket
 import ssl
+from base64 import b64encode
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from email import policy, utils
@@ -201,7 +202,14 @@ class Mail:
                 f"The connection to {settings.smtp_server} is not encrypted, so the password was not sent.",
                 'Use a port with STARTTLS or SSL, or set "allowClearPassword".',
             )
-        smtp.login(settings.smtp_user, settings.smtp_password or "")
+        user, password = settings.smtp_user, settings.smtp_password or ""
+        if (user + password).isascii():
+            smtp.login(user, password)
+            return
+        # smtplib's own login takes only ASCII.
+        credentials = b64encode(f"\0{user}\0{password}".encode()).decode()
+        if (reply := smtp.docmd("AUTH", f"PLAIN {credentials}"))[0] != 235:
+            raise smtplib.SMTPAuthenticationError(*reply)
 
     def _address(self, smtp: smtplib.SMTP, allows_partial: bool) -> list[str]:
         if (reply := smtp.mail(self._sender, ["SMTPUTF8"] if self._needs_utf8 else []))[0] != 250:

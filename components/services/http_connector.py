@@ -24,7 +24,7 @@ _CHUNK_BYTES = 1 << 18
 
 
 class HTTPConnector(Action):
-    """Send an HTTP request."""
+    """Send an HTTP request. GET, HEAD, OPTIONS and TRACE are repeatable."""
 
     class Settings(WebSettings):
         url: Url = Field(description="The address. `*{field}` inserts a field of the token, percent-encoded.")

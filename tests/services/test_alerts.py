@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -127,3 +128,14 @@ def test_mistakes_in_the_table_are_reported(project, text, error):
     project.write("jobflow.toml", f"[alerts]\n{text}")
     with pytest.raises(JobflowError, match=error):
         Project(project.root)
+
+
+def test_sweeps_at_the_same_moment_send_one_alert(project, web, events):
+    web.on("/", (500, ""))
+    project.job({"s": script("false")})
+    project.fail()
+    web.on("/", (200, ""))
+    web.requests.clear()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(sweep, [Project(project.root)] * 8))
+    assert events() == [("failed", 1)]

@@ -80,6 +80,11 @@ def test_a_password_does_not_leave_the_machine_in_clear(project, smtp, monkeypat
     mail(project, smtp, allowClearPassword=True, **LOGIN).succeed()
 
 
+def test_an_account_may_have_any_letters(project, smtp):
+    mail(project, smtp, **LOGIN | {"smtpUser": "žofie"}).succeed()
+    assert smtp.logins == [("žofie", False)]
+
+
 def test_secrets_are_masked(project, smtp, monkeypatch):
     monkeypatch.setenv("JOBFLOW_SECRET_PW", FORMS[0])
     project.write("log.txt", " ".join(FORMS))

@@ -77,3 +77,10 @@ def test_a_job_sees_only_the_secrets_that_it_names(project, store, monkeypatch):
     assert project.succeed() == {"seen": [f"truefalsetrue{len(PASSWORD)}"]}
     assert not any(secret in project.read("child.env") for secret in (key, PASSWORD))
     assert not key_path().exists()
+
+
+def test_a_python_subprocess_inherits_no_key(project, monkeypatch):
+    monkeypatch.setenv("JOBFLOW_STORE_KEY", "the key")
+    project.write("look.py", "import os\ndef look():\n    assert 'JOBFLOW_STORE_KEY' not in os.environ\n")
+    project.job({"p": {"type": "ExecutePython", "function": "look:look", "timeout": "1m"}})
+    project.succeed()
