@@ -102,13 +102,14 @@ class RecordStream:
 
     def _waits(self, record: Any, still_open: set[Any], answers: dict[Any, bool]) -> bool:
         """Whether an ancestor's value may be yet to come."""
-        if (parent := record.getparent()) not in answers:
-            answers[parent] = any(
-                path.ancestor(record) in still_open
-                and (not path(record) or not still_open.isdisjoint(_children(path, record)))
-                for path in self._awaited
-            )
-        return answers[parent]
+        for path in self._awaited:
+            if (ancestor := path.ancestor(record)) in still_open:
+                if (path, ancestor) not in answers:
+                    children = ancestor.iterchildren(f"{{*}}{path.child}")
+                    answers[path, ancestor] = not path(record) or not still_open.isdisjoint(children)
+                if answers[path, ancestor]:
+                    return True
+        return False
 
     def _drop_before(self, root: Any, edge: Any) -> None:
         for element in reversed([edge, *edge.iterancestors()][:-1]):
@@ -151,7 +152,3 @@ class RecordStream:
         elif "encoding" in reason:
             hint = 'Set "charset" to the file\'s encoding, such as "windows-1252".'
         return self._file.error(f"This cannot be read as XML: {reason}.", hint)
-
-
-def _children(path: XPath, record: Any) -> Iterator[Any]:
-    return path.ancestor(record).iterchildren(f"{{*}}{path.child}")  # type: ignore[no-any-return]
