@@ -5,6 +5,7 @@ import json
 from jobflow.catalogue import Json, schema_of
 from jobflow.model.jobfile import JobFile, NodeSpec
 from jobflow.model.project import Config
+from jobflow.model.triggers import SPECS, ExpectBy
 from jobflow.runtime.action import ActionSettings
 from jobflow.testing.testfile import TestFile
 
@@ -27,6 +28,8 @@ def job_schema(components: list[Json]) -> Json:
     """A type that is not among `components` may be a plugin's, so it may have any settings."""
     job, node = schema_of(JobFile), schema_of(NodeSpec)
     job["properties"]["components"]["additionalProperties"] = {"$ref": "#/$defs/component"}
+    job["properties"]["triggers"]["items"] = {"anyOf": [schema_of(each) for each in SPECS.values()]}
+    job["properties"]["expectBy"]["anyOf"] = [{"type": "string"}, schema_of(ExpectBy)]
     node["properties"]["type"]["anyOf"] = [
         {"enum": [each["type"] for each in components]},
         {"type": "string"},

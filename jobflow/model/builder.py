@@ -84,6 +84,10 @@ class JobBuilder:
         for node in sorted(ordered, key=lambda node: node.phase):
             job.phases.setdefault(node.phase, []).append(node)
         self._check_next()
+        if job.spec.triggers or job.spec.expect_by is not None:
+            from jobflow.model.trigger_check import check_plan
+
+            job.plan = check_plan(job, self.project)
 
     def _give_text(self, node: Node) -> None:
         """Find its control file: the one that it names, or that of a record on its edges."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jobflow.ctl import Program
 from jobflow.ctl.types import Record, Row
@@ -16,6 +16,9 @@ from jobflow.model.interface import Interface
 from jobflow.model.jobfile import JobFile, NodeSpec
 from jobflow.model.settings import CODE_ROLES, Mistake, Settings, settings_of, validate
 from jobflow.model.tables import Lookup
+
+if TYPE_CHECKING:
+    from jobflow.model.triggers import Plan
 
 
 class Source(NamedTuple):
@@ -138,6 +141,8 @@ class Job:
         self.references: set[str] = set()
         # The components whose records come from the data, with the record that this check went by.
         self.surveys: dict[str, Record] = {}
+        # Its triggers and deadline, if it has any.
+        self.plan: Plan | None = None
         self.diagnostics: list[Diagnostic] = []
         # The codes of diagnostics that would only be consequences of an error already reported.
         self.muted: set[str] = set()

@@ -117,4 +117,9 @@ class JobFile(Settings):
     next: list[Annotated[NextSpec, _short_for("job", NextSpec)]] = Field(
         [], description="Jobs to start when a top-level run of this one ends."
     )
+    # Checked by jobflow.model.trigger_check, which a job without them never imports.
+    triggers: list[dict[str, Any]] = Field([], description="What makes `jobflow serve` start it.")
+    expect_by: str | dict[str, Any] | None = Field(
+        None, description='Raise an alert unless it has succeeded by this time, such as "06:00".'
+    )
     layout: dict[str, tuple[float, float]] = Field({}, description="Each component's place on the canvas.")
