@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from jobflow.reading.delivery import Delivery
     from jobflow.reading.finding import Opened
+    from jobflow.reading.values import ValueReader
     from jobflow.runtime.run import Run
     from jobflow.storage import Files
 
