@@ -35,16 +35,25 @@ class JournalBusy(JournalError):
     """Another process does not let go of the journal."""
 
 
-class Journal:
+def make_home(home: Path) -> None:
+    if not home.is_dir():
+        home.mkdir(parents=True, exist_ok=True)
+        (home / ".gitignore").write_text("*\n")
+
+
+class Database:
     """Writes wait in order until the next commit. Safe to use from several threads.
 
     Writers also take a file lock, as SQLite before 3.51.3 can corrupt a database when one connection
     writes while another checkpoints. Readers take none, so a frozen writer cannot hold them up.
     """
 
-    def __init__(self, home: Path) -> None:
-        self.home = home
-        self.path = home / FILE_NAME
+    noun: str
+    migrations: Sequence[str]
+
+    def __init__(self, path: Path) -> None:
+        self.home = path.parent
+        self.path = path
         self._waiting: deque[Statement] = deque()
         self._unhurried: deque[Statement] = deque()
         self._guard = threading.RLock()
@@ -59,15 +68,9 @@ class Journal:
         except (sqlite3.Error, OSError) as error:
             raise self._failure(error) from error
 
-    @staticmethod
-    def exists(home: Path) -> bool:
-        return (home / FILE_NAME).is_file()
-
     def _open(self, on_failure: ExitStack) -> None:
-        if not self.home.is_dir():
-            self.home.mkdir(parents=True, exist_ok=True)
-            (self.home / ".gitignore").write_text("*\n")
-        self._gate = os.open(self.home / "journal.lock", os.O_RDWR | os.O_CREAT, 0o666)
+        make_home(self.home)
+        self._gate = os.open(self.path.with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o666)
         on_failure.callback(os.close, self._gate)
         self.connection = sqlite3.connect(
             self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
@@ -76,7 +79,7 @@ class Journal:
         on_failure.callback(self.connection.close)
         self.connection.row_factory = sqlite3.Row
         self.connection.execute("PRAGMA synchronous = NORMAL")
-        if self._version() != len(MIGRATIONS):
+        if self._version() != len(self.migrations):
             with self._alone():
                 self._migrate()
 
@@ -85,15 +88,16 @@ class Journal:
 
     def _migrate(self) -> None:
         version = self._version()
-        if version > len(MIGRATIONS):
+        if version > len(self.migrations):
             raise JournalError(
-                f"The journal {self.path} has version {version}; this jobflow reads up to {len(MIGRATIONS)}.",
+                f"The {self.noun} {self.path} has version {version}; "
+                f"this jobflow reads up to {len(self.migrations)}.",
                 "Upgrade jobflow.",
             )
         if version == 0:
             self.connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             self.connection.execute("PRAGMA journal_mode = WAL")
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        for number, script in enumerate(self.migrations[version:], version + 1):
             self.connection.executescript(
                 f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT"
             )
@@ -101,7 +105,7 @@ class Journal:
     def _failure(self, error: Exception) -> JournalError:
         is_damaged = type(error) is sqlite3.DatabaseError
         return JournalError(
-            f"The journal {self.path} cannot be used: {getattr(error, 'strerror', error)}.",
+            f"The {self.noun} {self.path} cannot be used: {getattr(error, 'strerror', error)}.",
             "Restore it from a backup, or move it away to start a new history."
             if is_damaged
             else "Check the free space and permissions there, or set JOBFLOW_HOME to another folder.",
@@ -125,7 +129,7 @@ class Journal:
             with suppress(BlockingIOError):
                 return fcntl.flock(self._gate, _AT_ONCE)
         self._refusal = JournalBusy(
-            f"Another process has kept the journal {self.path} locked for {self.patience:g} seconds.",
+            f"Another process has kept the {self.noun} {self.path} locked for {self.patience:g} seconds.",
             "It may be frozen. Find it with `jobflow runs --status RUNNING`, "
             "and end it with `jobflow kill RUN --force`.",
         )
@@ -214,16 +218,6 @@ class Journal:
             except sqlite3.Error as error:
                 raise self._failure(error) from error
 
-    def lock_path(self, run_id: int) -> Path:
-        return self.home / "locks" / f"run-{run_id}"
-
-    def folder_of(self, root_id: int) -> Path:
-        """Holds the files of a run and of those under its lock."""
-        return self.home / "runs" / str(root_id)
-
-    def is_alive(self, root_id: int) -> bool:
-        return holder_of(self.lock_path(root_id)) is not None
-
     def close(self) -> None:
         try:
             self.flush()
@@ -240,3 +234,25 @@ class Journal:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+class Journal(Database):
+    noun = "journal"
+    migrations = MIGRATIONS
+
+    def __init__(self, home: Path) -> None:
+        super().__init__(home / FILE_NAME)
+
+    @staticmethod
+    def exists(home: Path) -> bool:
+        return (home / FILE_NAME).is_file()
+
+    def lock_path(self, run_id: int) -> Path:
+        return self.home / "locks" / f"run-{run_id}"
+
+    def folder_of(self, root_id: int) -> Path:
+        """Holds the files of a run and of those under its lock."""
+        return self.home / "runs" / str(root_id)
+
+    def is_alive(self, root_id: int) -> bool:
+        return holder_of(self.lock_path(root_id)) is not None
