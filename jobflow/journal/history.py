@@ -129,13 +129,20 @@ class History:
         return next((row[0] for row in self.journal.read(sql, run_id)), None)
 
     def steps(
-        self, run: Json, *, detailed: bool = False, notable_only: bool = False, after: int = 0
+        self,
+        run: Json,
+        *,
+        detailed: bool = False,
+        notable_only: bool = False,
+        after: int = 0,
+        component: str | None = None,
     ) -> Iterator[Json]:
         """A run's steps as they began. Notable ones failed, warned, were retried or have yet to end."""
         results = "token_row, input, results" if detailed else "iif(status = 'FINISHED_OK', NULL, results)"
         sql = f"SELECT {_STEP}, child_id, {results} AS results FROM steps WHERE run_id = ?"
         sql += f" AND {_NOTABLE}" if notable_only else ""
-        for row in self._paged(sql, "number", run["runId"], after=after):
+        sql += " AND component = coalesce(?, component)"
+        for row in self._paged(sql, "number", run["runId"], component, after=after):
             yield _step(row, run, detailed)
 
     def step(self, run: Json, number: int) -> Json:
@@ -144,7 +151,7 @@ class History:
         if step is None or step["step"] != number:
             hint = f"`jobflow show {run['runId']} --all` lists them."
             raise JobflowError(f"Run {run['runId']} has no step {number}.", hint)
-        logs = [entry for entry in self.logs(run["runId"]) if entry["step"] == number]
+        logs = list(self.logs(run["runId"], step=number))
         return step | {"logs": logs, "children": self.child_finder(run)(step)}
 
     def steps_before(self, run: Json, step: Json) -> Iterator[Json]:
@@ -189,13 +196,24 @@ class History:
 
         return children
 
-    def logs(self, run_id: int, after: int = 0) -> Iterator[Json]:
+    def children(self, run_id: int, after: int = 0) -> Iterator[Json]:
+        """The runs that a run started, oldest first."""
+        rows = self._paged("SELECT * FROM runs WHERE parent_id = ?", "id", run_id, after=after)
+        return map(self._described, rows)
+
+    def logs(
+        self, run_id: int, after: int = 0, *, step: int | None = None, component: str | None = None
+    ) -> Iterator[Json]:
         """`after` is the id of the last entry seen."""
-        for row in self._paged("SELECT rowid, * FROM logs WHERE run_id = ?", "rowid", run_id, after=after):
+        sql = (
+            "SELECT rowid, * FROM logs WHERE run_id = ?"
+            " AND step IS coalesce(?, step) AND component IS coalesce(?, component)"
+        )
+        for row in self._paged(sql, "rowid", run_id, step, component, after=after):
             fields = {name: row[name] for name in ("step", "component", "level", "message")}
             yield {"id": row["rowid"], "time": _moment(row["time"]), **fields}
 
-    def tokens(self, run_id: int) -> list[Json]:
+    def tokens(self, run_id: int, edge: str | None = None) -> list[Json]:
         """The first tokens on each edge."""
         return [
             {
@@ -206,7 +224,9 @@ class History:
                 "record": _shown(row["row"]),
             }
             for row in self.journal.read(
-                "SELECT * FROM tokens WHERE run_id = ? ORDER BY edge, position", run_id
+                "SELECT * FROM tokens WHERE run_id = ? AND edge = coalesce(?, edge) ORDER BY edge, position",
+                run_id,
+                edge,
             )
         ]
 

@@ -41,6 +41,10 @@ class ResumeRequest(NamedTuple):
     ask: Callable[[str], str] | None = None
 
 
+class InDoubt(Refused):
+    """Steps were under way at a crash, and only the user can tell whether they took effect."""
+
+
 class Outlook(NamedTuple):
     plan: Plan
     # What would make a real resume refuse.
@@ -214,7 +218,7 @@ def _known(values: Row, declared: Any) -> Row:
     return {name: value for name, value in values.items() if name in declared}
 
 
-def _in_doubt(steps: list[sqlite3.Row]) -> Refused:
+def _in_doubt(steps: list[sqlite3.Row]) -> InDoubt:
     lines = [
         f"  {step['job']} > {step['component']} (run {step['run_id']}, step {step['number']})"
         + (f" with {to_text(input)[:200]}" if (input := decode_masked(step["input"])) else "")
@@ -222,7 +226,7 @@ def _in_doubt(steps: list[sqlite3.Row]) -> Refused:
     ]
     if len(steps) > MAX_NAMED_STEPS:
         lines.append(f"  and {len(steps) - MAX_NAMED_STEPS} more")
-    return Refused(
+    return InDoubt(
         "These steps are in doubt: they were cut off before their outcome was known, and are not marked repeatable.\n"
         + "\n".join(lines),
         "Find out whether they took effect, then resume with --in-doubt rerun or --in-doubt skip.",
