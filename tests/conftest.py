@@ -1,6 +1,7 @@
 pytest_plugins = [
     "tests.file_actions",
     "tests.projects",
+    "tests.server.serving",
     "tests.servers.ftp",
     "tests.servers.http",
     "tests.servers.mariadb",

@@ -25,8 +25,11 @@ COMMANDS = {
     "run": "run",
     "runs": "runs",
     "secret": "secret",
+    "serve": "serve",
     "show": "show",
     "test": "test",
+    "tokens": "users",
+    "users": "users",
 }
 
 FAILED = 1

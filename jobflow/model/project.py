@@ -26,12 +26,17 @@ class Profile(Settings):
     alerts: dict[str, Any] = Field({}, description="Whom to tell of runs that go wrong.")
 
 
+class ServerConfig(Settings):
+    max_runs: int = Field(4, ge=1, description="How many runs `jobflow serve` keeps going at once.")
+
+
 class Config(Profile):
     time_zone: str = Field("UTC", description="The zone of dates that name none, such as Europe/Prague.")
     retention: Duration | None = Field(
         None, description='Prune runs that are older than this, such as "90d".'
     )
     memory_limit: Size | None = Field(None, description="The default memoryLimit of components that sort.")
+    server: ServerConfig | None = Field(None, description="Settings of `jobflow serve`.")
     profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")
 
     @property

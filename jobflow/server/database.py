@@ -1,0 +1,84 @@
+"""The server's own database. As in the journal, a released migration never changes: add another."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from jobflow.journal.store import Database, make_home
+from jobflow.model.project import Project
+
+MIGRATIONS = [
+    """
+    CREATE TABLE salt (value BLOB NOT NULL);
+    INSERT INTO salt VALUES (randomblob(16));
+    CREATE TABLE users (
+        name TEXT PRIMARY KEY COLLATE NOCASE,
+        role TEXT NOT NULL,
+        password TEXT NOT NULL,     -- scrypt's parameters, salt and hash
+        create_time REAL NOT NULL
+    );
+    CREATE TABLE sessions (
+        digest BLOB PRIMARY KEY,
+        user TEXT COLLATE NOCASE,   -- NULL for the one-time link
+        expire_time REAL NOT NULL
+    );
+    CREATE TABLE tokens (
+        name TEXT PRIMARY KEY COLLATE NOCASE,
+        role TEXT NOT NULL,
+        digest BLOB NOT NULL UNIQUE,
+        created_by TEXT NOT NULL,
+        create_time REAL NOT NULL
+    );
+    CREATE TABLE audit (
+        id INTEGER PRIMARY KEY,
+        time REAL NOT NULL,
+        user TEXT NOT NULL,
+        action TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        details TEXT NOT NULL       -- JSON object
+    );
+    CREATE TABLE queue (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT UNIQUE,
+        job TEXT NOT NULL,
+        profile TEXT,
+        started_by TEXT NOT NULL,
+        resumes INTEGER,            -- the run that it resumes
+        alone INTEGER NOT NULL,     -- it waits while the job has another run
+        request TEXT,               -- JSON object; NULL if it holds a secret, and once it has started
+        state TEXT NOT NULL,
+        run_id INTEGER,
+        refusal TEXT,               -- JSON object
+        submit_time REAL NOT NULL
+    );
+    CREATE INDEX queue_by_state ON queue (state);
+    """,
+]
+
+
+def database_path(project: Project) -> Path:
+    """Projects that share a JOBFLOW_HOME do not share users."""
+    if project.home.is_relative_to(project.root):
+        return project.home / "server.sqlite"
+    return project.home / f"server-{hashlib.sha256(os.fsencode(project.root)).hexdigest()[:12]}.sqlite"
+
+
+class ServerDatabase(Database):
+    noun = "server's database"
+    migrations = MIGRATIONS
+
+    def __init__(self, path: Path) -> None:
+        # SQLite gives its other files the mode of this one, and reports it if there is none.
+        with suppress(OSError):
+            make_home(path.parent)
+            path.touch(0o600, exist_ok=False)
+        super().__init__(path)
+
+    def change(self, sql: str, *values: object) -> int:
+        """Run one statement, sync it to disk, and give the number of rows that it changed."""
+        with self.transaction(sync=True) as connection:
+            return connection.execute(sql, values).rowcount
+
+    def lock_path(self, name: str) -> Path:
+        return self.home / "locks" / f"{self.path.stem}-{name}"

@@ -1,0 +1,104 @@
+import json
+
+from tests.projects import wait_until
+
+
+def script(text, **more):
+    return {"type": "ExecuteScript", "script": text, **more}
+
+
+def test_a_run_is_started_watched_and_read(project, serve):
+    project.job({"inner": script("echo '<script>'")}, name="jobs/child.json")
+    project.job(
+        {
+            "greet": script('echo "hello $NAME"'),
+            "call": {"type": "ExecuteJobflow", "jobURL": "jobs/child.json"},
+            "done": {"type": "Success", "mapping": "dictionary.twice = dictionary.n * 2;"},
+        },
+        "greet > call > done",
+        parameters={"NAME": "world"},
+        dictionary={
+            "n": {"type": "long", "input": True, "required": True},
+            "twice": {"type": "long", "output": True},
+        },
+    )
+    server = serve()
+    form = server.get("/api/jobs/job.json/interface")
+    assert [
+        (each["name"], each["default"], each["required"]) for each in form["parameters"] + form["dictionary"]
+    ] == [
+        ("NAME", "world", False),
+        ("n", None, True),
+    ]
+    run = server.ended(server.start(parameters={"NAME": "Ada"}, dictionary={"n": "21"})["runId"])
+    assert (run["status"], run["dictionary"], run["startedBy"]) == (
+        "FINISHED_OK",
+        {"twice": 42},
+        "token admin",
+    )
+    assert run["tracking"]["components"]["greet"]["status"] == "FINISHED_OK"
+
+    before = project.read("job.json")
+    project.job({})
+    definition = server.get("/api/runs/1/definition")
+    assert definition["text"] == before
+    edge = definition["edges"][0]["name"]
+    assert [each["edge"] for each in server.get("/api/runs/1/tokens", edge=edge)["items"]] == [
+        "greet:out>call:in"
+    ]
+
+    first = server.get("/api/runs/1/steps", limit=1)
+    assert [each["component"] for each in first["items"]] == ["greet"]
+    assert server.get("/api/runs/1/steps", after=first["next"])["items"][0]["component"] == "call"
+    (call,) = server.get("/api/runs/1/steps", component="call")["items"]
+    assert server.get(f"/api/runs/1/steps/{call['step']}")["children"][0]["job"] == "jobs/child.json"
+    assert server.get(f"/api/runs/1/steps/{first['next']}")["results"][0]["stdOut"] == "hello Ada\n"
+    assert [each["runId"] for each in server.get("/api/runs/1/children")["items"]] == [2]
+    timeline = server.get("/api/runs/1/timeline")
+    assert [(each["component"], each["depth"]) for each in timeline["spans"]][:3] == [
+        ("greet", 0),
+        ("call", 0),
+        ("inner", 1),
+    ]
+    assert server.get("/api/runs/1/timeline", limit=1)["truncated"]
+    assert [each["duration"] for each in server.get("/api/runs/durations", job="job.json")["items"]] == [
+        run["duration"]
+    ]
+    assert server.get("/api/runs")["items"][0]["startedBy"] == "token admin"
+    assert server.get("/api/files") == {"items": [], "next": None}
+    for path in ("/api/runs/9", "/api/runs/1/steps/99", "/api/files/1", "/api/queue/9"):
+        assert server.client().get(path).status_code == 404
+    assert "/api/runs" in server.get("/api/openapi.json")["paths"]
+    assert server.errors() == ""
+
+
+def test_kill_then_resume_with_a_secure_value(project, serve):
+    waits = script('echo "$KEY" >> seen; test -e go || sleep 60', environmentVariables={"KEY": "${KEY}"})
+    project.job(
+        {"first": script("echo x >> once"), "wait": waits},
+        "first > wait",
+        parameters={"KEY": {"secure": True, "required": True}},
+    )
+    server = serve()
+    operator = server.login("operator")
+    started = operator.post("/api/runs", json={"job": "job.json", "parameters": {"KEY": "hunter2-xyz"}})
+    assert (started.status_code, started.json()["runId"]) == (201, 1)
+    wait_until(lambda: project.lines("seen"))
+    assert operator.post("/api/runs/1/resume").status_code == 422
+    assert operator.post("/api/runs/1/kill").json()["status"] == "ABORTED"
+
+    assert operator.post("/api/runs/1/resume/plan").json()["needs"] == ["KEY"]
+    assert "never stored" in operator.post("/api/runs/1/resume").json()["message"]
+    again = {"parameters": {"KEY": "hunter2-xyz"}}
+    plan = operator.post("/api/runs/1/resume/plan", json=again).json()["plan"]
+    assert {each["component"]: each["action"] for each in plan} == {"first": "reuse", "wait": "run"}
+    project.write("go", "")
+    assert operator.post("/api/runs/1/resume", json=again).json()["runId"] == 1
+    assert server.ended(1)["status"] == "FINISHED_OK"
+    assert (project.lines("once"), project.lines("seen")) == (["x"], ["hunter2-xyz"] * 2)
+
+    audit = server.get("/api/audit", user="operator", subject="job.json")["items"]
+    assert [each["action"] for each in audit] == ["resume", "kill", "start"]
+    assert "hunter2" not in json.dumps([audit, server.get("/api/runs/1"), server.get("/api/runs/1/logs")])
+    server.close()
+    assert b"hunter2" not in project.stored_bytes()
