@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from jobflow.journal import store
 from jobflow.journal.schema import MIGRATIONS
 from jobflow.journal.store import Journal, JournalError
 from tests.history.jobs import script, start_waiting
@@ -49,11 +48,11 @@ def test_a_newer_journal_is_refused(project, ask):
 def test_a_migration_is_atomic_and_runs_once(project, monkeypatch):
     home, addition = project / ".jobflow", "CREATE TABLE added (x); INSERT INTO added VALUES (1)"
     Journal(home).close()
-    monkeypatch.setattr(store, "MIGRATIONS", [*MIGRATIONS, f"{addition}; DROP TABLE absent"])
+    monkeypatch.setattr(Journal, "migrations", [*MIGRATIONS, f"{addition}; DROP TABLE absent"])
     with pytest.raises(JournalError, match="absent"):
         Journal(home)
     assert project.journal("PRAGMA user_version") == [(len(MIGRATIONS),)]
-    monkeypatch.setattr(store, "MIGRATIONS", [*MIGRATIONS, addition])
+    monkeypatch.setattr(Journal, "migrations", [*MIGRATIONS, addition])
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: Journal(home).close(), range(8)))
     assert project.journal("SELECT * FROM added") == [(1,)]
