@@ -67,8 +67,8 @@ class FileTrigger(TriggerSpec):
 
 
 class Accepted(Settings):
-    parameters: list[str] = Field([], description="The parameters that a caller may set.")
-    dictionary: list[str] = Field([], description="The input entries that a caller may set.")
+    parameters: list[str] = Field(default=[], description="The parameters that a caller may set.")
+    dictionary: list[str] = Field(default=[], description="The input entries that a caller may set.")
 
 
 class WebhookTrigger(TriggerSpec):
