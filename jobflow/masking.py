@@ -17,7 +17,8 @@ _URL_PASSWORD = re.compile(
     rf"://(?P<user>[^\s/:\"{_OPEN}]{{0,256}}):(?P<password>[^\s/\"{_OPEN}]{{1,1024}})@(?P<host>[\w.\[\]-]*)"
 )
 _QUERY_PASSWORD = re.compile(
-    rf"[?&;](?P<user>password|passphrase|pwd)=(?P<password>[^\s&;\"{_OPEN}]{{1,1024}})(?P<host>)", re.I
+    rf"[?&;](?P<user>password|passphrase|pwd|secretKey|sessionToken)=(?P<password>[^\s&;\"{_OPEN}]{{1,1024}})(?P<host>)",
+    re.I,
 )
 # A plain word there is prose, as in "Authorization: token expired".
 _AUTHORIZATION = re.compile(

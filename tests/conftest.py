@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.servers.mariadb",
     "tests.servers.places",
     "tests.servers.postgresql",
+    "tests.servers.s3",
     "tests.servers.sftp",
     "tests.servers.smtp",
 ]

@@ -11,7 +11,6 @@ from jobflow.storage import Location, Progress, StorageError, copy_file
 
 SUFFIX = ".enc"
 _CONTEXT = b"jobflow"
-_MAX_KEY_FILE = 1024
 
 
 def parse_key(text: str, origin: str) -> bytes:
@@ -24,11 +23,6 @@ def parse_key(text: str, origin: str) -> bytes:
         f"{origin} is not a key: that is 16 or 32 random bytes in hexadecimal or Base64, not a password.",
         "Make one with: openssl rand -hex 16",
     )
-
-
-def read_key(file: Location) -> bytes:
-    with file.open_read() as stream:
-        return parse_key(stream.read(_MAX_KEY_FILE).decode("utf-8-sig", "replace"), f"The content of {file}")
 
 
 def create_key(file: Location) -> None:

@@ -94,15 +94,17 @@ def pack(
                     if kind == "zip"
                     else _tar_entry(out, name, member) as entry
                 ):
-                    _copy(member, entry, advance)
+                    _copy(member, entry, advance, is_size_fixed=kind != "zip")
         if kind in ("tar", "tar.gz"):
             out.write(bytes(tarfile.RECORDSIZE))
 
 
-def _copy(member: Location, out: IO[bytes], advance: Advance) -> None:
+def _copy(member: Location, out: IO[bytes], advance: Advance, is_size_fixed: bool = False) -> None:
     if member.describe().is_file:
         with member.open_read() as stream:
-            if pour(stream, out.write, advance) != member.describe().size:
+            size, expected = pour(stream, out.write, advance), member.describe().size
+            # A web server need not say how large a file is, which only tar has to know.
+            if size != expected and (expected or is_size_fixed):
                 raise StorageError(
                     f"Cannot compress {member}: it changed while it was read, or not all of it arrived.",
                     "Try again when its writer has finished.",

@@ -31,10 +31,10 @@ class ListFiles(FileAction):
         for match in find(step.files, settings.file_url, settings.connection, allow_empty=True):
             for entry in list_entries(match, settings.list_directory_contents, settings.recursive):
                 step.check_cancelled()
-                yield _describe(entry)
+                yield describe_entry(entry)
 
 
-def _describe(entry: Location) -> Row:
+def describe_entry(entry: Location) -> Row:
     info = entry.describe()
     return {
         "result": True,

@@ -66,6 +66,8 @@ class Archive:
             target.open_write(permissions=self._source.describe().permissions) as sink,
         ):
             self.pour(gzip.GzipFile(fileobj=packed), sink.write)
+            if not packed.tell():
+                raise EOFError("it is empty")
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
@@ -160,8 +162,6 @@ class Archive:
     @contextlib.contextmanager
     def _explaining(self) -> Iterator[None]:
         try:
-            if not self._source.describe().size:
-                raise EOFError("it is empty")
             yield
         except NotImplementedError as error:
             raise self.refusal(str(error).lower(), "Ask for a zip file that uses deflate.") from error

@@ -16,6 +16,9 @@ SCHEMES: dict[str, tuple[str, str, int]] = {
     "file": ("jobflow.storage.local", "LocalBackend", 0),
     "ftp": ("jobflow.storage.ftp", "FtpBackend", 21),
     "ftps": ("jobflow.storage.ftp", "FtpsBackend", 21),
+    "http": ("jobflow.storage.http", "HttpBackend", 80),
+    "https": ("jobflow.storage.http", "HttpBackend", 443),
+    "s3": ("jobflow.storage.s3", "S3Backend", 0),
     "sftp": ("jobflow.storage.sftp", "SftpBackend", 22),
     "ssh": ("jobflow.storage.sftp", "SftpBackend", 22),
 }

@@ -9,6 +9,7 @@ _HINTS = {
     errno.EACCES: "Check the permissions of the file and of its folder.",
     errno.EPERM: "Check the permissions of the file and of its folder.",
     errno.ENOSPC: "Free some space there.",
+    errno.EROFS: "Choose a place that can be written to. HTTPConnector sends a file over HTTP.",
     errno.EISDIR: "Name a file, not a folder.",
     errno.ENOTDIR: "A part of the path is a file, not a folder.",
 }
@@ -18,6 +19,10 @@ class StorageError(JobflowError):
     """A file operation failed. `errno` is the operating system's code for the cause, if it has one."""
 
     errno: int | None = None
+
+    @property
+    def is_lost_connection(self) -> bool:
+        return isinstance(self, ConnectError) or isinstance(self.__cause__, ConnectionError | TimeoutError)
 
 
 class ConnectError(StorageError):

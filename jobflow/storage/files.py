@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import os
+import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 Connections = Callable[[], Mapping[str, Mapping[str, Any]]]
 
-_CREDENTIALS = {"password", "privateKey", "agent"}
+_CREDENTIALS = {"password", "privateKey", "agent", "secretKey"}
 
 
 class _Written(NamedTuple):
@@ -55,7 +56,8 @@ class Files:
         """What a pattern matches, sorted by name. Any other URL gives its one location, existing or not."""
         written = self._read(url, connection)
         literal = _join(written)
-        if not patterns.has_wildcard(written.path) or _exists(literal):
+        is_pattern = patterns.has_wildcard(written.path) and literal.server.scheme not in urls.WEB_SCHEMES
+        if not is_pattern or _exists(literal):
             return [literal]
         fixed = written.path.replace("?", "*").partition("*")[0]
         folder = fixed[: fixed.rfind("/") + 1]
@@ -105,6 +107,10 @@ class Files:
         if urls.scheme_of(settings["url"]) in (None, "file"):
             return _Written(self.locate(settings["url"]), text, str)
         bare = _parse_connection(settings)._replace(options={})
+        if bare.server.scheme in urls.WEB_SCHEMES:
+            path, mark, query = text.partition("?")
+            target = posixpath.join(bare.path.partition("?")[0], urls.encode(path)) + mark + query
+            return self._read_remote(bare._replace(path=target), connection)
         return _Written(_join(self._read_remote(bare, connection)), text, str)
 
     def _read_remote(self, url: urls.Url, connection: str | None) -> _Written:
@@ -116,6 +122,13 @@ class Files:
             named = _best_match(url, list(self._connections().values()))
         if named:
             server, options = named.server, {**named.options, **options}
+        if server.scheme in urls.WEB_SCHEMES:
+            from jobflow.storage.http import HttpLocation
+
+            web = HttpLocation(
+                self._pool, urls.with_options(server, options, self.root), url.path, url.options
+            )
+            return _Written(web, "", str)
         top = Location(self._pool, urls.with_options(server, options, self.root), "/", url.options)
         return _Written(top, url.path, urls.decode)
 
@@ -157,6 +170,8 @@ def _best_match(url: urls.Url, connections: list[Mapping[str, Any]]) -> urls.Url
 
 
 def _join(written: _Written) -> Location:
+    if written.base.server.scheme in urls.WEB_SCHEMES:
+        return written.base
     text = written.decode(written.path)
     if "\0" in text:
         raise JobflowError("A path cannot hold a NUL character.")

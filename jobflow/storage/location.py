@@ -70,7 +70,7 @@ class Location:
         return f"Location({str(self)!r})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Location) and str(self) == str(other)
+        return isinstance(other, Location) and self.path == other.path and self.shares_server(other)
 
     def __hash__(self) -> int:
         return hash(str(self))
@@ -207,7 +207,12 @@ class Location:
             self._rename_over(target)
 
     def shares_server(self, other: "Location") -> bool:
-        return str(self.server) == str(other.server)
+        # Two services can each have a bucket of one name.
+        return str(self.server) == str(other.server) and self._endpoint == other._endpoint
+
+    @property
+    def _endpoint(self) -> object:
+        return self.server.option("endpoint")
 
     @contextlib.contextmanager
     def append_lock(self) -> Iterator[bool]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from jobflow.storage.backend import FileInfo, Permissions
 from jobflow.storage.errors import StorageError
 from jobflow.storage.streams import BLOCK_SIZE, PooledStream
+from jobflow.storage.urls import WEB_SCHEMES
 
 if TYPE_CHECKING:
     from jobflow.storage.location import Location
@@ -28,6 +29,8 @@ class Staged:
     def __init__(
         self, target: "Location", append: bool, make_dirs: bool, spool: bool, permissions: int | None = None
     ) -> None:
+        if target.server.scheme in WEB_SCHEMES:
+            target.open_in_place()  # It refuses, before any work is done for nothing.
         old = target.stat()
         if target.trailing_slash or (old and old.is_directory):
             raise target.error("write", errno.EISDIR)

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.storage.backend import SCHEMES, Server, backend_class
 
+WEB_SCHEMES = ("http", "https")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://|(file):", re.IGNORECASE)
 # "?" is also a wildcard, so it starts the query only before "name=".
 _QUERY = re.compile(r"\?(?=[A-Za-z_-]+=)")
@@ -57,7 +58,10 @@ def parse_remote(text: str) -> Url:
     scheme, _, rest = text.partition("://")
     scheme = scheme.lower()
     backend_class(scheme)
-    rest, *query = _QUERY.split(rest, maxsplit=1)
+    if scheme in WEB_SCHEMES:  # The query is the server's, and stays in the path.
+        rest, query = re.sub(r"^([^/?]*)\?", r"\1/?", rest.partition("#")[0]), []
+    else:
+        rest, *query = _QUERY.split(rest, maxsplit=1)
     authority, _, path = rest.partition("/")
     credentials, _, address = authority.rpartition("@")
     host = _HOST.fullmatch(address)

@@ -28,6 +28,15 @@ class Place:
             if not name.endswith("/"):
                 path.write_text(text)
 
+    def read_bytes(self, name):
+        return (self.folder / name).read_bytes()
+
+    def remove(self, name):
+        (self.folder / name).unlink()
+
+    def names(self):
+        return os.listdir(self.folder)
+
     def tree(self):
         """The reverse of `fill`, with hidden files. Only empty folders are named."""
         found = {}
@@ -45,6 +54,8 @@ def new_place(request, tmp_path_factory):
     def create(kind):
         if kind == "local":
             return Place(tmp_path_factory.mktemp("place"), None)
+        if kind == "s3":
+            return request.getfixturevalue("s3_server").new_bucket()
         server = request.getfixturevalue(f"{kind}_server")
         return Place(server.new_folder(), server)
 

@@ -1,7 +1,6 @@
 """What every back end must do."""
 
 import json
-import os
 import random
 from datetime import UTC, datetime
 
@@ -10,6 +9,7 @@ import pytest
 from jobflow.errors import JobflowError
 from jobflow.storage import Files, copy_file, in_flight, move_file, same_file
 from tests.servers.base import PASSWORD
+from tests.servers.places import SERVERS
 
 NAMES = [
     "a b.csv",
@@ -22,6 +22,14 @@ NAMES = [
     "-l",
     "#1;a&b=c",
 ]
+
+
+on_a_disk = pytest.mark.parametrize("place", ["local", *SERVERS], indirect=True)
+
+
+@pytest.fixture(params=["local", *SERVERS, "s3"])
+def place(request, new_place):
+    return new_place(request.param)
 
 
 class Stop(Exception):
@@ -48,10 +56,10 @@ def sealed(location, data, append=False):
 def test_bytes_survive_a_round_trip(top, place, size):
     data = random.Random(size).randbytes(size)
     write(top / "f", data)
-    assert (place.folder / "f").read_bytes() == data
+    assert place.read_bytes("f") == data
     assert read(top / "f") == data
     assert read(top / "f", size // 2) == data[size // 2 :]
-    assert os.listdir(place.folder) == ["f"]
+    assert place.names() == ["f"]
 
 
 def test_any_name_is_listed_and_found_again_by_its_url(pooled_files, top, place):
@@ -67,7 +75,8 @@ def test_any_name_is_listed_and_found_again_by_its_url(pooled_files, top, place)
 def test_stat_and_listing_agree(top, place):
     place.fill({"f": "abc", "d/": "", ".hidden": ""})
     moment = datetime(2020, 2, 3, 4, 5, 6, tzinfo=UTC)
-    (top / "f").touch(moment)
+    (top / "f").touch(moment if place.folder else None)  # S3 keeps only the time of the upload.
+    moment = moment if place.folder else (top / "f").stat().modified
     hidden, folder, file = top.children()
     for info in (file.listed, file.stat()):
         assert (info.name, info.size, info.modified, info.is_file) == ("f", 3, moment, True)
@@ -86,6 +95,7 @@ def test_a_failed_write_leaves_the_old_file(top, place):
     assert place.tree() == {"out.csv": "old"}
 
 
+@on_a_disk
 def test_a_replaced_file_keeps_its_permissions(top, place):
     place.fill({"f": "old"})
     (place.folder / "f").chmod(0o660)
@@ -101,7 +111,7 @@ def test_errors_name_the_place_without_the_password(top, place):
         (lambda: read(top / "none"), "none"),
         (lambda: read(top / "d"), "d"),
         (lambda: write(top / "d", b""), "d"),
-        (lambda: write(top / "none" / "f", b""), "none/f"),
+        *([(lambda: write(top / "none" / "f", b""), "none/f")] if place.folder else []),  # S3 takes any key.
         ((top / "none").children, "none"),
         ((top / "none").delete, "none"),
     ]:
@@ -126,6 +136,7 @@ def test_folders(top, place):
     assert place.tree() == {}
 
 
+@on_a_disk
 def test_deleting_a_folder_does_not_follow_its_links(top, place):
     place.fill({"keep/f": "1", "d/": ""})
     (place.folder / "d/link").symlink_to("../keep")
@@ -178,7 +189,7 @@ def test_staged_writes_appear_when_published_and_only_once(pooled_files, top, pl
 @pytest.mark.parametrize("append", [False, True])
 def test_a_staged_file_that_vanished_is_an_error(pooled_files, top, place, append):
     pending = sealed(top / "f", b"1", append)
-    (place.folder / pending["staged"]).unlink()
+    place.remove(pending["staged"])
     with pytest.raises(JobflowError):
         pooled_files.publish(pending)
 
@@ -236,6 +247,7 @@ def test_many_files_move_there_and_back(top, place, pooled_files, new_place):
     assert (here.tree(), place.tree()) == (tree, {})
 
 
+@on_a_disk
 def test_a_move_onto_itself_by_another_route_loses_nothing(top, place):
     place.fill({"f": "1", "other/f": "2"})
     on_disk = Files(place.folder).locate("f")
