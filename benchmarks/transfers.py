@@ -76,10 +76,10 @@ def small(folder: Path, server: FileServer) -> None:
         sftp = ["sftp", "-qb-", "-F", os.devnull, "-i", far.options["privateKey"], "-P", far.port]
         sftp += ["-o", f"UserKnownHostsFile={known}", "-o", "IdentitiesOnly=yes", f"{far.user}@{HOST}"]
         urls = {"put": (f"{source}/*", far.url(target)), "get": (far.url(source / "*"), str(target))}
-        ours = {verb: small_seconds(target, copy_job(folder, *pair)) for verb, pair in urls.items()}
-        # sftp only waits for the network, for over a minute each way, so both ways run at once.
+        # sftp spends over a minute each way waiting for the network, so it does that in the background.
         with ThreadPoolExecutor() as pool:
-            theirs = list(pool.map(lambda verb: sftp_seconds(sftp, verb, source), urls))
+            theirs = pool.map(lambda verb: sftp_seconds(sftp, verb, source), urls)
+            ours = {verb: small_seconds(target, copy_job(folder, *pair)) for verb, pair in urls.items()}
     for verb, taken in zip(urls, theirs, strict=True):
         print_row(f"{verb} {SMALL_FILES} files at 20 ms", "sftp", ours[verb], taken, taken / ours[verb], 2)
 

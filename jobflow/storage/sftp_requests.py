@@ -13,8 +13,7 @@ import paramiko
 from paramiko import sftp
 from paramiko.sftp import int64
 
-_READ_SIZE = 32768  # The most that every server must take.
-_WRITE_SIZE = 32768 - 512  # With its header, this still fits in one SSH packet.
+_BLOCK_SIZE = 32768 - 512  # Every server takes it, and with its header it fits in one SSH packet.
 _WINDOW = 64  # Blocks in flight: one SSH window of 2 MiB.
 _ERRNOS = {
     sftp.SFTP_NO_SUCH_FILE: errno.ENOENT,
@@ -24,6 +23,21 @@ _ERRNOS = {
 }
 
 
+class _BulkChannel:
+    """Takes all that has arrived at once, since each read of a channel shifts what it still holds."""
+
+    def __init__(self, channel: paramiko.Channel) -> None:
+        self._channel = channel
+        self._arrived = io.BytesIO()
+        self.send = channel.send
+
+    def recv(self, size: int) -> bytes:
+        if data := self._arrived.read(size):
+            return data
+        self._arrived = io.BytesIO(self._channel.recv(_WINDOW * _BLOCK_SIZE))
+        return self._arrived.read(size)
+
+
 class Requests:
     def __init__(self, transport: paramiko.Transport, timeout: float) -> None:
         try:
@@ -31,6 +45,7 @@ class Requests:
             channel.settimeout(timeout)
             channel.invoke_subsystem("sftp")
             self._client: Any = paramiko.SFTPClient(channel)
+            self._client.sock = _BulkChannel(channel)
         except (paramiko.SSHException, paramiko.SFTPError, EOFError) as error:
             raise ConnectionError(f"the server did not start SFTP ({error})") from error
         self._replies: dict[int, tuple[int, paramiko.Message]] = {}
@@ -118,7 +133,7 @@ class Download(io.RawIOBase):
     def _next_block(self) -> bytes:
         while not self._asked or (len(self._asked) < _WINDOW and self._next_offset <= self._size):
             left = self._size - self._next_offset
-            length = left if 0 < left < _READ_SIZE else _READ_SIZE
+            length = left if 0 < left < _BLOCK_SIZE else _BLOCK_SIZE
             self._asked.append(self._ask(self._next_offset, length))
             self._next_offset += length
         number, offset, length = self._asked.popleft()
@@ -143,10 +158,10 @@ class Upload(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         view = memoryview(data)
-        for start in range(0, len(view), _WRITE_SIZE):
+        for start in range(0, len(view), _BLOCK_SIZE):
             if len(self._sent) >= _WINDOW:
                 self._requests.wait(self._sent.popleft())
-            block = bytes(view[start : start + _WRITE_SIZE])
+            block = bytes(view[start : start + _BLOCK_SIZE])
             self._sent.append(self._requests.send(sftp.CMD_WRITE, self._handle, int64(self._offset), block))
             self._offset += len(block)
         return len(view)

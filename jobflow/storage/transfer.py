@@ -15,6 +15,8 @@ T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
 IN_FLIGHT = 4
+# More sessions pay off only for many files. OpenSSH starts refusing at 10 logins at once.
+MANY, MANY_IN_FLIGHT = 100, 8
 
 
 class Converter(Protocol):
@@ -136,7 +138,8 @@ def in_flight(items: Sequence[T], work: Callable[[T], object]) -> list[StorageEr
         return None
 
     shared = iter(range(len(items)))
-    threads = [threading.Thread(target=drain, args=(shared,)) for _ in range(min(IN_FLIGHT, len(items)) - 1)]
+    width = MANY_IN_FLIGHT if len(items) >= MANY else min(IN_FLIGHT, len(items))
+    threads = [threading.Thread(target=drain, args=(shared,)) for _ in range(width - 1)]
     for thread in threads:
         thread.start()
     refusal = drain(shared)

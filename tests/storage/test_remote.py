@@ -1,6 +1,7 @@
 """Connections, trust and misbehaving servers."""
 
 import dataclasses
+import os
 import socket
 import subprocess
 import threading
@@ -95,6 +96,17 @@ def test_sftp_reads_ahead_but_not_without_limit(files, sftp_server):
             time.sleep(0.01)
         time.sleep(0.2)
         assert relay.bytes_to_client < 3_000_000
+
+
+@pytest.mark.timeout(60)  # A round trip for each block would take longer.
+def test_a_large_file_crosses_a_slow_link_both_ways(files, sftp_server, tmp_path):
+    data = os.urandom(20_000_000)
+    (tmp_path / "f").write_bytes(data)
+    with Relay(sftp_server, delay=0.025) as relay:
+        remote = files.locate(relay.server.url(sftp_server.new_folder() / "f"))
+        copy_file(files.locate("f"), remote)
+        copy_file(remote, files.locate("back"))
+    assert (tmp_path / "back").read_bytes() == data
 
 
 def test_a_closed_port_is_explained(files):
