@@ -1,4 +1,5 @@
 pytest_plugins = [
+    "tests.browser.browsing",
     "tests.file_actions",
     "tests.projects",
     "tests.server.serving",
