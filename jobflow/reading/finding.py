@@ -1,5 +1,6 @@
 """The files that a reader's URLs stand for, unpacked."""
 
+import io
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -8,7 +9,7 @@ from typing import IO, NamedTuple, cast
 
 from jobflow.errors import JobflowError
 from jobflow.reading.settings import ReaderSettings
-from jobflow.storage import Files, Location, patterns
+from jobflow.storage import Files, patterns
 from jobflow.storage.archives import packing_of, unwrap
 
 
@@ -41,15 +42,15 @@ def _open_url(files: Files, text: str, settings: ReaderSettings) -> Iterator[Ope
             if packing == "zip":
                 yield from _entries(Opened(name, stream, path), url.entry, settings.allow_empty)
             elif packing:
-                yield from _gunzipped(name, stream, location)
+                yield from _gunzipped(name, stream)
             else:
                 yield Opened(name, stream, path)
 
 
-def _gunzipped(name: str, stream: IO[bytes], location: Location) -> Iterator[Opened]:
+def _gunzipped(name: str, stream: IO[bytes]) -> Iterator[Opened]:
     import gzip
 
-    if not location.describe().size:
+    if not cast(io.BufferedReader, stream).peek(1):
         raise JobflowError(f"{name} is empty, which no whole gzip file is.", "Fetch it again.")
     with gzip.GzipFile(fileobj=stream) as unpacked:
         yield Opened(name, cast(IO[bytes], unpacked))

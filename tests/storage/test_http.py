@@ -60,6 +60,14 @@ def test_a_url_is_requested_as_written(act, site, new_place, target, name, conte
     assert copied["sourceURL"] == site + target
 
 
+def test_a_reader_takes_a_url(project, site):
+    read = {"type": "FlatFileReader", "fileURL": f"{site}/a.csv.gz"}
+    write = {"type": "FlatFileWriter", "fileURL": "out.csv"}
+    project.graph({"read": read, "write": write}, "read > write Row", records={"Row": {"id": "long"}})
+    project.succeed()
+    assert project.lines("out.csv") == ["id", "1"]
+
+
 def test_queries_tell_files_apart(act, site):
     assert len({each["hash"] for each in act("HashFiles", fileURL=[f"{site}/f?1", f"{site}/f?2"]).out}) == 2
 
