@@ -34,7 +34,7 @@ class Batch:
         self.settings = step.settings
         # Everything that went into the result of each source, folders before what they hold.
         self.consumed: dict[Location, list[Location]] = {}
-        self._owners = {source: source for source in plan.sources}
+        self.owners = {source: source for source in plan.sources}
         self._counting = threading.Lock()
         self._done = 0
 
@@ -113,7 +113,7 @@ class Batch:
             raise self.refusal(source, f"{target} is a folder")
         if old and source.shares_server(target) and source.resolve() == target.resolve():
             raise self.refusal(source, f"{target} is the same file", 'Give another "targetURL".')
-        if (owner := self._owners.setdefault(target, source)) != source:
+        if (owner := self.owners.setdefault(target, source)) != source:
             clash = f"{target} is a source too" if owner == target else f"{owner} also goes to {target}"
             raise self.refusal(source, f"{clash}, and would be lost", "Send them to different folders.")
         return self.plan.may_write(target, old, source.describe().modified)

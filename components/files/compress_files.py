@@ -30,6 +30,7 @@ class _Compression(Batch):
             if self._named_archive in sources and len(sources) > 1:
                 sources.remove(self._named_archive)
                 self.plan.sources.remove(self._named_archive)
+                del self.owners[self._named_archive]
             return [sources] if sources else []
         return super().groups(sources)
 
@@ -61,11 +62,7 @@ class _Compression(Batch):
     def resume(self, source: Location, result: Location) -> Outcome:
         outcome = super().resume(source, result)
         if source.describe().is_directory:
-            packed = result.describe().modified
-            for each in source.walk():
-                info = each.describe()
-                if info.is_directory or (info.modified and packed and info.modified <= packed):
-                    self.consumed[source].append(each)
+            self.consumed[source] += self.plan.contents_left(source)
         return outcome
 
     def _contents(self, source: Location, target: Location) -> list[Location]:
@@ -78,6 +75,8 @@ class _Compression(Batch):
             if self.settings.replace and holds_too_much(source, self.step.files.locate(".")):
                 raise self.refusal(source, '"replace" would delete a top folder or the project')
             found += source.walk()
+            if self.settings.replace:
+                self.plan.record_contents(source, found)
         for each in found:
             info = each.describe()
             if not info.is_file and (info.is_link or not info.is_directory):

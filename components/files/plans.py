@@ -64,6 +64,14 @@ class Plan:
         rows = [[source.url, *self._intents.get(source, _Intent())] for source in self.sources]
         self._keep("plan", rows)
 
+    def record_contents(self, folder: Location, contents: list[Location]) -> None:
+        self._keep(f"contents {folder}", {each.path: stamp_of(each.listed) for each in contents})
+
+    def contents_left(self, folder: Location) -> list[Location]:
+        """What is still in a folder of all that `record_contents` was given, and unchanged."""
+        stamps = self._parts.get(f"contents {folder}", {})
+        return [each for each in folder.walk() if stamps.get(each.path) == stamp_of(each.listed)]
+
     def withdraw(self, failed: Iterable[Location]) -> None:
         """A source that failed is not done, even if somebody then takes it away."""
         if [source for source in failed if self._intents.pop(source, None)]:

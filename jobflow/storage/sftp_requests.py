@@ -7,7 +7,7 @@ import errno
 import io
 import os
 from collections import deque
-from typing import Any
+from typing import Any, cast
 
 import paramiko
 from paramiko import sftp
@@ -45,9 +45,9 @@ class Requests:
             channel.settimeout(timeout)
             channel.invoke_subsystem("sftp")
             self._client: Any = paramiko.SFTPClient(channel)
-            self._client.sock = _BulkChannel(channel)
         except (paramiko.SSHException, paramiko.SFTPError, EOFError) as error:
             raise ConnectionError(f"the server did not start SFTP ({error})") from error
+        self._client.sock = cast(paramiko.Channel, _BulkChannel(channel))
         self._replies: dict[int, tuple[int, paramiko.Message]] = {}
         self._ignored: set[int] = set()
 

@@ -74,6 +74,13 @@ def test_files_and_folders_go_into_one_archive(act, place, name):
     assert place.tree() == {"in/": ""} | {f"out/{path}": text for path, text in tree.items()}
 
 
+def test_an_archive_among_its_sources_is_not_packed_into_itself(act, here):
+    here.fill({"a": "1"})
+    for _ in range(2):
+        assert act("CompressFiles", sourceURL=here.url("*"), targetURL=here.url("all.zip")).out
+        assert zipfile.ZipFile(here.folder / "all.zip").namelist() == ["a"]
+
+
 def special(kind):
     info = tarfile.TarInfo("odd")
     info.type, info.linkname = kind, "good"

@@ -122,3 +122,12 @@ def test_a_repeated_step_does_not_take_its_own_results_for_sources(project, kill
     assert killed_after(1) == -9
     assert project.resume().ok
     assert os.listdir(project / "data") == ["inner.gz"]
+
+
+def test_a_file_that_joins_a_packed_folder_is_not_deleted(project, killed_after):
+    Place(project / "data", None).fill(START)
+    write_job(project, [step("CompressFiles", "in", "x.zip", replace=True)])
+    assert killed_after(2) == -9
+    os.utime(project.write("data/in/late", "4"), (1e9, 1e9))
+    assert "not empty" in project.resume().error
+    assert os.listdir(project / "data/in") == ["late"]

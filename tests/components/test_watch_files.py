@@ -118,3 +118,9 @@ def test_a_dropped_or_silent_connection_is_replaced(project, new_place):
         relay.stalled = False
         place.fill({"b": ""})
         wait_until(lambda: project.lines("trace") == ["a 0", "b 0"])
+
+
+def test_a_mapping_can_give_the_pattern(act, new_place):
+    (place := new_place("local")).fill({"a": ""})
+    mapping = f'$out.0.fileURL = "{place.url("*")}";'
+    assert act("WatchFiles", inputMapping=mapping, settle=0, mode="first").out[0]["name"] == "a"
