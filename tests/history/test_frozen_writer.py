@@ -9,7 +9,7 @@ from tests.projects import wait_until
 from tests.runtime.parts import script
 
 FREEZE = """
-import os, pathlib, signal
+import os, pathlib, signal, time
 from jobflow.journal.store import Journal
 
 def freeze():
@@ -17,6 +17,7 @@ def freeze():
         connection.execute("UPDATE runs SET label = 'half done'")
         pathlib.Path("frozen").touch()
         os.kill(os.getpid(), signal.SIGSTOP)
+        time.sleep(600)  # The signal may take a moment to reach this thread.
 """
 
 
