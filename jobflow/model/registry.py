@@ -4,6 +4,7 @@ import importlib
 import re
 from functools import cache, cached_property
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.declaration import Declaration
@@ -26,13 +27,13 @@ class Registry:
 
     @cached_property
     def _targets(self) -> dict[str, set[str]]:
-        """Each type's `module:Class`. Project files are read as text, since importing one runs it."""
+        """Each type's `module:Class` or `file:Class`. Project files are read as text, since importing one runs it."""
         targets = {name: set(values) for name, values in _installed().items()}
         for folder in self._project.module_folders:
             for path in folder.glob("*.py"):
                 source = path.read_text(errors="replace") if path.is_file() else ""
                 for name in _component_classes(source):
-                    targets.setdefault(name, set()).add(f"{path.stem}:{name}")
+                    targets.setdefault(name, set()).add(f"{self._project.name_of(path)}:{name}")
         return targets
 
     def names(self) -> list[str]:
@@ -47,6 +48,7 @@ class Registry:
             raise JobflowError(f'The type "{name}" is defined twice: {" and ".join(targets)}.', "Rename one.")
         module, _, attribute = targets[0].partition(":")
         is_installed = targets[0] in _installed().get(name, ())
+        module = module if is_installed else Path(module).stem
         try:
             found = getattr((importlib if is_installed else self._project).import_module(module), attribute)
         except Exception as error:
