@@ -1,11 +1,12 @@
 """Which file a DatabaseWriter is loading, and whether that load is still to be done."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from jobflow import api
-from jobflow.api import Check, Context, IntakeFile, JobflowError, Stream
+from jobflow.api import Check, IntakeFile, JobflowError, Services, Stream
 
-from .ledger import Ledger
+from .ledger import Ledger, OnChanged
 from .reading import find
 from .sessions import Session
 
@@ -47,9 +48,9 @@ def file_of(stream: "Stream[DatabaseWriter.Settings]", reader: Any) -> IntakeFil
     return IntakeFile(file_id, found[0].name, canonical, api.content_hash(found[0], stream.check_cancelled))
 
 
-def _writers_of_file(context: Context[Any]) -> set[str]:
+def _writers_of_file(owner: Services) -> set[str]:
     """Every component of the jobs that work on this file."""
-    runs = [context.run]
+    runs = [owner.run]
     while runs[-1].file and not runs[-1].request.file and runs[-1].parent:
         runs.append(runs[-1].parent)
     return {f"{job.name}:{id}" for run in runs for job in run.job.family() for id in job.nodes}
@@ -60,12 +61,6 @@ def is_due(
 ) -> bool:
     """Enter the load in the ledger. False if it is there already."""
     context, settings = stream.context, stream.settings
-    writer = f"{context.run.job.name}:{context.component}" + (
-        f"/{settings.ledger_part}" if settings.ledger_part else ""
-    )
-
-    def is_sibling(other: str) -> bool:
-        return any(other == each or other.startswith(f"{each}/") for each in _writers_of_file(context))
 
     def id_column() -> str:
         named = [
@@ -87,12 +82,29 @@ def is_due(
 
     with session.using(stream.check_cancelled, writes=True) as driver:
         target = driver.qualified(driver.table_name(settings.table)) if settings.table else "(SQL)"
-        if (
-            file.loads.setdefault((session.pool.address, target, writer), context.run.caller_token)
-            != context.run.caller_token
-        ):
-            raise JobflowError(
-                f"This writer has loaded a part of {file.name}, so the ledger would take this one for a repeat.",
-                'Tell the parts apart with "ledgerPart", or set "ledger" to false.',
-            )
-        return Ledger(session, target, file, writer).claim(settings.on_changed, is_sibling, id_column)
+        part, load = settings.ledger_part, context.run.caller_token
+        return claim(context, session, file, target, part, load, settings.on_changed, id_column)
+
+
+def claim(
+    owner: Services,
+    session: Session,
+    file: IntakeFile,
+    target: str,
+    part: str,
+    load: object,
+    on_changed: OnChanged,
+    id_column: Callable[[], str],
+) -> bool:
+    """Within `session.using`. `load` is equal for the attempts at one load, and differs between two."""
+    writer = f"{owner.run.job.name}:{owner.component}" + (f"/{part}" if part else "")
+
+    def is_sibling(other: str) -> bool:
+        return any(other == each or other.startswith(f"{each}/") for each in _writers_of_file(owner))
+
+    if file.loads.setdefault((session.pool.address, target, writer), load) != load:
+        raise JobflowError(
+            f"This writer has loaded a part of {file.name}, so the ledger would take this one for a repeat.",
+            'Tell the parts apart with "ledgerPart", or set "ledger" to false.',
+        )
+    return Ledger(session, target, file, writer).claim(on_changed, is_sibling, id_column)
