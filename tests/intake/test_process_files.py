@@ -2,6 +2,7 @@ import gzip
 import json
 import sqlite3
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 
@@ -34,7 +35,7 @@ def chain(**components):
     ids = list(components)
     return {
         "components": components,
-        "edges": [{"from": a, "to": b} for a, b in zip(ids, ids[1:], strict=False)],
+        "edges": [{"from": a, "to": b} for a, b in pairwise(ids)],
     }
 
 
