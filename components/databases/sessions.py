@@ -33,6 +33,11 @@ class Refused(JobflowError):
     """The database's own error."""
 
 
+class _Addresses(dict[str, Address]):
+    def close(self) -> None:
+        self.clear()
+
+
 class Pool:
     """The connections to one database. Its thread interrupts the statements of stopped steps."""
 
@@ -47,7 +52,12 @@ class Pool:
 
     @classmethod
     def of(cls, services: Services, name: str) -> "Pool":
-        address = Address.of(name, services.connection(name), services.project.root)
+        # A child job that runs for each file would work the same address out again and again.
+        connection = services.connection(name)
+        known = services.resource(_Addresses, _Addresses)
+        if (key := f"{name} {connection!r}") not in known:
+            known[key] = Address.of(name, connection, services.project.root)
+        address = known[key]
         return services.resource((cls, address), lambda: cls(name, address, services))
 
     def connect(self) -> Driver:

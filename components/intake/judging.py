@@ -13,7 +13,7 @@ from .rules import Rule
 if TYPE_CHECKING:
     import polars as pl
 
-    from jobflow.frames import ColumnReader
+    from jobflow.frames import ColumnReader, ValueReader
 
 
 class Error(NamedTuple):
@@ -77,17 +77,21 @@ class FieldJudge(NamedTuple):
             yield from ((position, verdicts[index]) for position in group)
 
 
-class Conversion:
-    """Reads text into the types that the output is asked for, as a reader would."""
+def typing_readers(source: Record, wanted: Record | None, zone: tzinfo) -> "dict[str, ValueReader]":
+    """For each text field that the output is asked for in another type."""
+    return {
+        field.name: api.value_reader(field, zone)
+        for field in wanted or ()
+        if field.name in source and source[field.name].type.kind == "string" != field.type.kind
+    }
 
-    def __init__(self, source: Record, wanted: Record | None, zone: tzinfo) -> None:
-        typed = [
-            field
-            for field in wanted or ()
-            if field.name in source and source[field.name].type.kind == "string" != field.type.kind
-        ]
-        self.record = source + Record(typed) if typed else source
-        self._readers = {field.name: api.value_reader(field, zone) for field in typed}
+
+class Conversion:
+    """Reads text into other types, as a reader would, during one run."""
+
+    def __init__(self, source: Record, readers: "Mapping[str, ValueReader]") -> None:
+        self.record = source + Record(each.field for each in readers.values()) if readers else source
+        self._readers = readers
 
     @cached_property
     def _column_readers(self) -> "Mapping[str, ColumnReader]":

@@ -1,9 +1,11 @@
 """The rules on one value. `problem` decides and words; `passing` only spares it most of a column."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jobflow import api
@@ -19,6 +21,7 @@ _INTEGER = r"[+-]?[0-9]+"
 _FLOAT = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
 _is_integer, _is_float = re.compile(_INTEGER).fullmatch, re.compile(_FLOAT).fullmatch
 MAX_VALUES_SHOWN = 10
+REMEMBERED_DATES = 4096
 
 
 class Problem(NamedTuple):
@@ -48,6 +51,7 @@ class Rule:
         self.kind = field.type.kind
         if self.kind not in self.kinds:
             raise JobflowError(f"{type(self).__name__.lower()} is no rule for a field of type {field.type}.")
+        self.text: Callable[[Any], str] = str if self.kind == "string" else to_text
 
     def problem(self, value: Any) -> Problem | None:
         raise NotImplementedError
@@ -78,7 +82,7 @@ class Length(Rule):
         self._low, self._high = _ordered(low, high)
 
     def problem(self, value: Any) -> Problem | None:
-        length = len(to_text(value))
+        length = len(self.text(value))
         if self._high is not None and length > self._high:
             return _problem(value, f"is longer than {self._high} characters")
         if self._low is not None and length < self._low:
@@ -96,10 +100,9 @@ class Integer(Rule):
     kinds = ("string", *NUMERIC_KINDS)
 
     def problem(self, value: Any) -> Problem | None:
-        number = _number(value)
-        if number is not None and (_is_integer(value) if self.kind == "string" else number == int(number)):
+        if _is_integer(value) if self.kind == "string" else math.isfinite(value) and value == int(value):
             return None
-        return _problem(value, "is not an integer", is_final=number is None)
+        return _problem(value, "is not an integer", is_final=_number(value) is None)
 
     def passing(self, column: "pl.Series") -> "pl.Series | None":
         if self.kind == "string":
@@ -180,12 +183,15 @@ class Date(Rule):
     def __init__(self, field: RecordField, pattern: str) -> None:
         super().__init__(field)
         self._reader = api.value_reader(RecordField(field.name, DATE, pattern, locale=field.locale), UTC)
+        self._remembered = lru_cache(REMEMBERED_DATES)(self._parse)
 
     def problem(self, value: Any) -> Problem | None:
+        return self._remembered(value) if self.kind == "string" else None
+
+    def _parse(self, text: str) -> Problem | None:
         assert self._reader.dates
         try:
-            if self.kind == "string":
-                self._reader.dates.in_format(value)
+            self._reader.dates.in_format(text)
         except JobflowError as error:
             return Problem(error.message)
         return None
@@ -204,7 +210,7 @@ class Regex(Rule):
         self._find = compile_regex(pattern).fullmatch if is_whole else compile_regex(pattern).search
 
     def problem(self, value: Any) -> Problem | None:
-        return None if self._find(to_text(value)) else _problem(value, f"does not match /{self._pattern}/")
+        return None if self._find(self.text(value)) else _problem(value, f"does not match /{self._pattern}/")
 
     def passing(self, column: "pl.Series") -> "pl.Series | None":
         from jobflow.ctl.columns.strings import plain_regex

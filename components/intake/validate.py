@@ -22,7 +22,7 @@ from jobflow.api import (
 )
 
 from .ctl_rules import CtlRule, compile_ctl_rules
-from .judging import Conversion, Error, Errors, FieldJudge
+from .judging import Conversion, Error, Errors, FieldJudge, typing_readers
 from .validate_settings import ValidateSettings, control_rules
 
 _DETAILS = Record.of(
@@ -54,8 +54,8 @@ class Validate(Component):
         settings, record = check.settings, check.input or UNKNOWN
         self._record, self._control = record, check.node.control
         self._judged_by: tuple[ValidateSettings, list[FieldJudge]] | None = None
+        self._named: dict[str, ControlFile] = {}
         self._ctl_rules = compile_ctl_rules(check)
-        self._wanted = check.declared("out") or check.node.typed_input
         if not (self._control or {"rules", "recordRules", "controlFile"} & check.node.written.keys()):
             check.error("It has no rules.", 'Give it "rules" or a "controlFile".')
         for setting, name in (("sourceField", settings.source_field), ("lineField", settings.line_field)):
@@ -63,7 +63,9 @@ class Validate(Component):
                 check.error(*_no_field(record, name), setting=setting)
         if record is not UNKNOWN:
             self._check_rules(check)
-            check.provide("out", Conversion(record, self._wanted, check.project.zone).record)
+            wanted = check.declared("out") or check.node.typed_input
+            self._readers = typing_readers(record, wanted, check.project.zone)
+            check.provide("out", Conversion(record, self._readers).record)
         check.provide("error", record + _DETAILS)
 
     def _check_rules(self, check: Check[ValidateSettings]) -> None:
@@ -78,15 +80,15 @@ class Validate(Component):
 
     def referenced(self, project: Project, settings: ValidateSettings) -> Any:
         try:
-            return repr(self._control_of(project, settings))
+            return self._control_of(project, settings)
         except JobflowError:
             return None
 
     def _control_of(self, project: Project, settings: ValidateSettings) -> ControlFile | None:
         """A parameter may name another file than the check saw."""
-        return (
-            api.read_control_file(project, settings.control_file) if settings.control_file else self._control
-        )
+        if (url := settings.control_file) and url not in self._named:
+            self._named[url] = api.read_control_file(project, url)
+        return self._named[url] if url else self._control
 
     def _names(self, settings: ValidateSettings, control: ControlFile | None) -> list[str]:
         names = [*(field.name for field in (control.fields if control else ())), *settings.rules]
@@ -119,7 +121,7 @@ class Validate(Component):
         return self._judged_by[1]
 
     async def run(self, context: Context[ValidateSettings]) -> None:
-        conversion = Conversion(self._record, self._wanted, context.zone)
+        conversion = Conversion(self._record, self._readers)
         await _Validation(context, self._judges(context), self._ctl_rules, conversion).run()
 
 

@@ -78,6 +78,8 @@ class Node:
         # If it judges text: its control file, and the record that its input would otherwise have had.
         self.control: ControlFile | None = None
         self.typed_input: Record | None = None
+        # What its latest run's fingerprint was made from, and that fingerprint.
+        self.last_definition: tuple[dict[str, Any], bytes] | None = None
         self._resolved: tuple[list[Any], Settings] | None = None
 
     def downstream(self, port: str) -> list[Edge]:

@@ -35,6 +35,7 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
     """Covers the resolved settings, the code and parameters that they refer to, and the connection's URL."""
     ignored = HANDLING_SETTINGS if run.job.kind == "graph" else HANDLING_SETTINGS | MAPPING_SETTINGS
     parts: dict[str, Any] = {"type": node.type, "enabled": node.enabled}
+    uses_entries = False
     for name, setting in settings_of(type(settings)).items():
         if name not in node.written or name in ignored or setting.role in ("password", "inline"):
             continue
@@ -45,6 +46,7 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
         elif setting.role in ("sql", "script"):
             names = [match["name"] for _, match in templates.references(value)]
             entries = [run.dictionary.get(each) for each in _ENTRY_IN_SQL.findall(value or "")]
+            uses_entries |= bool(entries)
             parts[name] = value, [run.parameters.get(each) for each in names] + entries
     for code in node.codes:
         if code.setting not in ignored:
@@ -54,4 +56,7 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
         parts["job"] = node.child.spec.components, [edge.name for edge in node.child.edges]
     if node.enabled:
         parts["referenced"] = node.component.referenced(run.session.project, settings)
-    return hash_of(run, parts)
+    # A child job that runs for each file hashes its components only once. Entries can change in place.
+    if uses_entries or not node.last_definition or node.last_definition[0] != parts:
+        node.last_definition = parts, hash_of(run, parts)
+    return node.last_definition[1]
