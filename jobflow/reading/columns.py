@@ -39,6 +39,14 @@ _ISO_FORMS = [
     ("%Y-%m-%dT%H:%M:%S%.f", f"{_ISO_DAY}T{_ISO_TIME}"),
     ("%Y-%m-%dT%H:%M:%S%.f%#z", f"{_ISO_DAY}T{_ISO_TIME}(Z|[+-][01][0-9]:[0-5][0-9])"),
 ]
+_ORDERED_FORMS: dict[object, list[tuple[str, str]]] = {
+    order: [
+        (mark.join([*directives, "%Y"]) + time, f"[0-3][0-9][{mark}][0-3][0-9][{mark}][1-8][0-9]{{3}}{clock}")
+        for mark in "/.-"
+        for time, clock in (("", ""), (" %H:%M:%S%.f", f" {_ISO_TIME}"))
+    ]
+    for order, directives in (("dM", ("%d", "%m")), ("Md", ("%m", "%d")))
+}
 
 
 class ColumnReader:
@@ -178,7 +186,7 @@ def _without_locale(text: pl.Series, reader: ValueReader) -> pl.Series:
 def _date_forms(reader: ValueReader) -> list[tuple[str, str]]:
     form = reader.dates.format if reader.dates else None
     if not form:
-        return _ISO_FORMS
+        return _ORDERED_FORMS.get(reader.dates and reader.dates.order, []) + _ISO_FORMS
     if form.dialect == "iso-8601":
         return (
             _ISO_FORMS[3:] if len(form.pieces) > 9 else _ISO_FORMS[:1] if form.pieces[0].letter == "y" else []

@@ -10,28 +10,38 @@ from jobflow.ctl.text.locales import calendar_of
 from jobflow.ctl.text.zones import zone_or
 from jobflow.ctl.types import Field
 from jobflow.errors import JobflowError
+from jobflow.reading.day_order import (
+    DAY_AND_MONTH,
+    FORMAT_HINT,
+    DayOrder,
+    OrderInDoubt,
+    ambiguity,
+    only_order,
+)
 
 _NAME = r"[^\W\d_]{3,}"
 _TIME = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})0*)?)?"
-    r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})(?P<finer>\d*))?)?"
+    r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|[+-]\d\d(?::\d\d:\d\d|:?\d\d)?)?)?"
 )
 _SPELLINGS = [
     re.compile(spelling + _TIME, re.IGNORECASE)
     for spelling in (
         r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
-        r"(?P<first>\d\d?)([-/.]) ?(?P<next>\d\d?)\2 ?(?P<year>\d{4})",
+        DAY_AND_MONTH,
         rf"(?:{_NAME},? )?(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<name>{_NAME})\.?,?[-/ ]?(?P<year>\d{{4}})",
         rf"(?:{_NAME},? )?(?P<name>{_NAME})\.?[-/ ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[-/ ](?P<year>\d{{4}})",
         rf"(?P<year>\d{{4}})[-/ ](?P<name>{_NAME})[-/ ](?P<day>\d\d?)",
     )
 ]
-_FORMAT_HINT = 'Give the field a "format", such as "dd/MM/yyyy" or "MM/dd/yyyy HH:mm".'
 
 
 class DateReader:
-    def __init__(self, field: Field, zone: tzinfo) -> None:
+    """Only a caller that gives an `order` gets dates such as 25/03/2024, and must handle `OrderInDoubt`."""
+
+    def __init__(self, field: Field, zone: tzinfo, order: DayOrder | None = None) -> None:
+        self.order = order
         self.zone = zone_or(field.time_zone, zone)
         self.format = date_format(field.format, field.locale, self.zone) if field.format else None
         self._locale = field.locale
@@ -41,7 +51,7 @@ class DateReader:
         self._has_long_year = any(piece.letter == "y" and piece.width > 2 for piece in pieces)
 
     def __call__(self, text: str) -> datetime:
-        refusal = JobflowError(f"{quoted(text)} is not a date.", _FORMAT_HINT)
+        refusal = JobflowError(f"{quoted(text)} is not a date.", FORMAT_HINT)
         if self.format:
             try:
                 return self.in_format(text)
@@ -49,9 +59,15 @@ class DateReader:
                 refusal = error
         parts = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
         if parts and self._has_time_as_declared(parts.groupdict()):
+            if (parts["finer"] or "").strip("0"):
+                message = f"{quoted(text)} is finer than the microseconds that a date holds."
+                raise JobflowError(message, "Read it as a string, and cut it in a mapping.")
             try:
                 return self._iso.parse(self._as_iso(text, parts.groupdict()))
-            except (CtlError, KeyError):
+            except CtlError as error:
+                if not self.format:
+                    refusal = _impossible(text, parts["year"], error)
+            except KeyError:
                 pass
         raise refusal
 
@@ -101,8 +117,21 @@ class DateReader:
         # Where the format gives the order, a date that fits only the other one shows that the file differs.
         if self._letters.startswith(("dM", "Md")):
             return (second, first) if self._letters[0] == "d" else (first, second)
-        if first != second and max(first, second) <= 12:
-            raise JobflowError(
-                f"{quoted(text)} is ambiguous: the day or the month may come first.", _FORMAT_HINT
-            )
-        return min(first, second), max(first, second)
+        shown = only_order(first, second)
+        if shown or (first != second and 1 <= min(first, second) <= max(first, second) <= 12):
+            if self.order is None:
+                raise JobflowError(ambiguity(text), FORMAT_HINT)
+            if self.order == "open" or shown not in (None, self.order):
+                raise OrderInDoubt
+        return (second, first) if self.order == "dM" else (first, second)
+
+
+def _impossible(text: str, year: str, error: CtlError) -> JobflowError:
+    """For a date that is spelt well, where no format would help."""
+    if year in ("0001", "9999"):
+        return JobflowError(
+            f"{quoted(text)} is not a date within the years 1 to 9999 in UTC.",
+            'Give the field the "timeZone" UTC, or list it in "nullValues" if it means null.',
+        )
+    reason = error.message.rpartition(": ")[2].replace("it does not fit", "there is no such day or time")
+    return JobflowError(f"{quoted(text)} is not a date: {reason}")

@@ -2,11 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from jobflow.ctl.types import Record, Row
 from jobflow.errors import JobflowError
+from jobflow.reading.day_order import DayOrder, OrderInDoubt, Undecided, decide
 from jobflow.reading.file import InputFile
 from jobflow.reading.settings import ReaderSettings
 from jobflow.reading.table import Fault, Table
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Fewer rows are converted sooner one by one, and without importing Polars.
 MIN_COLUMNAR_ROWS = 200
 MAX_WARNINGS = 20
+_Converted = tuple[Any, dict[int, Fault]]
 
 
 def _origin(file: InputFile[Any], table: Table, before: int, left_out: list[int]) -> Callable[[int], Origin]:
@@ -44,7 +45,9 @@ class Delivery:
         port: str = "out",
     ) -> None:
         self._stream, self._settings = stream, stream.settings
-        self._record, self._readers, self._port = record, readers, port
+        self._record, self._readers, self._port = record, list(readers), port
+        self._column_readers: dict[int, ColumnReader] = {}
+        self._current: InputFile[Any] | None = None
         self._has_error_port = "error" in stream.context.outputs
         # Origins keep the file's text in memory, so they travel only where they may be asked for.
         self._is_judged = any(e.target.component.judges_text for e in stream.context.node.downstream(port))
@@ -67,8 +70,19 @@ class Delivery:
             for each in self._readers
         ]
         faults = dict(table.faults)
-        convert = self._frame if table.height >= MIN_COLUMNAR_ROWS else self._rows
-        good = convert(columns, faults)
+        self._turn_to(file)
+        is_columnar = table.height >= MIN_COLUMNAR_ROWS
+        converted = []
+        for at, column in enumerate(columns):
+            try:
+                values, bad = self._convert(at, column, self._series if is_columnar else self._values)
+            except Undecided as error:
+                place = file.place(table.line(error.index) if table.line else None, before + error.index + 1)
+                name = self._readers[at].field.name
+                raise JobflowError(f'{place}, field "{name}": {error.message}', error.hint) from None
+            converted.append(values)
+            faults |= bad | faults
+        good = (self._frame if is_columnar else self._rows)(converted, faults)
         if faults:
             rejects = [self._reject(file, table, index, before, faults[index]) for index in sorted(faults)]
             self._stream.send(rejects, "error")
@@ -86,30 +100,46 @@ class Delivery:
             columns[settings.record_number_field] = list(range(before + 1, before + table.height + 1))
         return columns
 
-    def _rows(self, columns: list[Any], faults: dict[int, Fault]) -> list[Row]:
-        converted = []
-        for reader, column in zip(self._readers, columns, strict=True):
-            values, bad = reader.read_all(column.to_list() if hasattr(column, "to_list") else column)
-            converted.append(values)
-            faults |= bad | faults
-        names = list(self._record.fields)
-        rows = enumerate(zip(*converted, strict=True))
-        return [dict(zip(names, row, strict=True)) for index, row in rows if index not in faults]
+    def _turn_to(self, file: InputFile[Any]) -> None:
+        """Each file shows for itself whether the day or the month comes first."""
+        if file is not self._current:
+            self._current = file
+            for at, reader in enumerate(self._readers):
+                if reader.dates and reader.dates.order != "open":
+                    self._set_order(at, "open")
 
-    @cached_property
-    def _column_readers(self) -> "list[ColumnReader]":
+    def _set_order(self, at: int, order: DayOrder) -> None:
+        self._readers[at] = self._readers[at].in_order(order)
+        self._column_readers.pop(at, None)
+
+    def _convert(self, at: int, column: Any, read: Callable[[int, Any], _Converted]) -> _Converted:
+        while True:
+            try:
+                return read(at, column)
+            except OrderInDoubt:
+                dates = self._readers[at].dates
+                assert dates and dates.order
+                self._set_order(at, decide(column, dates.order))
+
+    def _values(self, at: int, column: Any) -> _Converted:
+        return self._readers[at].read_all(column.to_list() if hasattr(column, "to_list") else column)
+
+    def _series(self, at: int, column: Any) -> _Converted:
         from jobflow.reading.columns import ColumnReader
 
-        return list(map(ColumnReader, self._readers))
+        if at not in self._column_readers:
+            self._column_readers[at] = ColumnReader(self._readers[at])
+        return self._column_readers[at].read(column)
+
+    def _rows(self, columns: list[Any], faults: dict[int, Fault]) -> list[Row]:
+        names = list(self._record.fields)
+        rows = enumerate(zip(*columns, strict=True))
+        return [dict(zip(names, row, strict=True)) for index, row in rows if index not in faults]
 
     def _frame(self, columns: list[Any], faults: dict[int, Fault]) -> "pl.DataFrame":
         import polars as pl
 
-        converted = {}
-        for name, reader, column in zip(self._record.fields, self._column_readers, columns, strict=True):
-            converted[name], bad = reader.read(column)
-            faults |= bad | faults
-        frame = pl.DataFrame(converted)
+        frame = pl.DataFrame(dict(zip(self._record.fields, columns, strict=True)))
         return frame.filter(~pl.int_range(pl.len()).is_in(list(faults))) if faults else frame
 
     def _reject(self, file: InputFile[Any], table: Table, index: int, before: int, fault: Fault) -> Row:

@@ -16,6 +16,7 @@ from jobflow.ctl.types import NUMERIC_KINDS, Field, Record
 from jobflow.errors import JobflowError
 from jobflow.model.values import coerce, to_text
 from jobflow.reading.dates import DateReader
+from jobflow.reading.day_order import DayOrder
 from jobflow.reading.settings import ReaderSettings
 from jobflow.reading.table import Fault
 
@@ -37,16 +38,26 @@ def shown(value: Any) -> str | None:
 
 
 class ValueReader:
-    def __init__(self, field: Field, zone: tzinfo, trim: bool = False, nulls: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        field: Field,
+        zone: tzinfo,
+        trim: bool = False,
+        nulls: Sequence[str] = (),
+        order: DayOrder | None = None,
+    ) -> None:
         self.field, self.kind, self.trim, self.nulls = field, field.type.kind, trim, frozenset(nulls)
         self.zone = zone_or(field.time_zone, zone)
         self.keeps_text = self.kind in ("string", "variant")
-        self.dates = DateReader(field, zone) if self.kind == "date" else None
+        self.dates = DateReader(field, zone, order) if self.kind == "date" else None
         has_pattern = self.kind in NUMERIC_KINDS and (field.format or field.locale)
         self.numbers = number_format(field.format or "", field.locale) if has_pattern else None
         self._parse = self._parser()
         item = field.type.element and field._replace(type=field.type.element, nullable=True)
         self._items = ValueReader(item, zone, trim, nulls) if item else None
+
+    def in_order(self, order: DayOrder) -> "ValueReader":
+        return ValueReader(self.field, self.zone, self.trim, list(self.nulls), order)
 
     def _parser(self) -> Callable[[str], Any]:
         if self.dates:

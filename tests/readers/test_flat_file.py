@@ -42,7 +42,7 @@ RESPELT = {
     "order and extras": "price,x,day,firstName,id\n1.5,,2024-03-25,Zoé,1\n20,,2024-12-13,Bo,2\n",
     "full-width digits": CLEAN.replace("1.50", "１.５０"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
-    "slashed dates": CLEAN.replace("2024-03-25", "25/03/2024").replace("2024-12-13", "12/13/2024"),
+    "slashed dates": CLEAN.replace("2024-03-25", "25/03/2024").replace("2024-12-13", "13/12/2024"),
     "named months": CLEAN.replace("2024-03-25", "25-MAR-2024").replace("2024-12-13", '"December 13, 2024"'),
     "midnight": CLEAN.replace("2024-03-25", "2024/03/25 00:00:00").replace("2024-12-13", "20241213"),
     "spaces around numbers": CLEAN.replace("1.50", " 1.500 ").replace("\n2,", "\n2.0 ,"),

@@ -127,8 +127,9 @@ class NumberFormat:
                 whole = re.sub(r"\D", "", match[1])
                 value = check_exponent(Decimal(f"{sign}{whole}.{match[2] or ''}E{match[3] or 0}"))
                 return value if self.multiplier == 1 else EXACT.divide(value, self.multiplier)
+        form = f"the form {quoted(self.pattern)}" if self.pattern else "the locale's form"
         raise CtlError(
-            f"{quoted(text)} is not a number of the form {quoted(self.pattern)}.",
+            f"{quoted(text)} is not a number of {form}.",
             f"That form looks like {quoted(self.format(Decimal('1234.5')))}; check pattern and locale.",
         )
 

@@ -1,0 +1,60 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.readers.flat import read
+
+DATE = {"d": "date"}
+sizes = pytest.mark.parametrize("size", [1, 3000])
+
+
+def days(outcome):
+    return [(value.month, value.day) for (value,) in outcome.values]
+
+
+@sizes
+@pytest.mark.parametrize("time", ["", " 10:30:00"])
+def test_each_file_shows_its_own_order(project, size, time):
+    project.write("1.csv", "d\n" + f"03/04/2024{time}\n" * size + f"25/03/2024{time}\n")
+    project.write("2.csv", "d\n" + f"03/04/2024{time}\n" * size + f"03/25/2024{time}\n")
+    outcome = read(project, None, DATE, fileURL="?.csv")
+    assert days(outcome) == [(4, 3)] * size + [(3, 25)] + [(3, 4)] * size + [(3, 25)]
+
+
+@sizes
+@pytest.mark.parametrize("field", ["date", {"type": "date", "format": "yyyy-MM-dd"}])
+def test_two_orders_fail_the_whole_file(project, size, field):
+    error = read(project, "d\n" + "25/03/2024\n" * size + "03/26/2024\n", {"d": field}, port=True).error
+    assert f"line {size + 2}, " in error
+    assert '"03/26/2024" has the month first, but earlier dates the day' in error
+
+
+@sizes
+def test_a_file_that_shows_no_order_fails_whole(project, size):
+    error = read(project, "d\n" + "03/03/2024\n" * size + "03/04/2024\n", DATE, port=True).error
+    assert f'line {size + 2}, record {size + 1}, field "d": "03/04/2024" is ambiguous' in error
+
+
+def test_an_impossible_date_is_only_a_bad_row(project):
+    outcome = read(project, "d\n25/03/2024\n13/13/2024\n31/02/2024\n00/05/2024\n", DATE, port=True)
+    assert (days(outcome), len(outcome.bad)) == ([(3, 25)], 3)
+
+
+def test_an_offset_with_seconds_is_read_as_writers_give_it(project):
+    outcome = read(project, "d\n1850-01-01T00:57:44.000+00:57:44\n", DATE)
+    assert outcome.values == [(datetime(1850, 1, 1, tzinfo=UTC),)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("9999-12-31 23:59:59", '"timeZone" UTC'),
+        ("2024-03-10 02:30:00", "skip that time"),
+        ("2023-02-29", "no such day"),
+        ("2024-01-01T00:00:00.123456789Z", "microseconds"),
+    ],
+)
+def test_a_well_spelt_date_is_refused_with_its_cause(project, text, cause):
+    assert (
+        cause in read(project, f"d\n{text}\n", {"d": {"type": "date", "timeZone": "America/New_York"}}).error
+    )
