@@ -8,6 +8,7 @@ from jobflow.journal import status
 from jobflow.model.check import Check
 from jobflow.model.control_files import ControlField, ControlFile, from_strptime, read_control_file
 from jobflow.model.declaration import Port, Ports
+from jobflow.model.entry_urls import check_entry_urls, named_urls
 from jobflow.model.inference import adapter, common_type, union
 from jobflow.model.job import Code, Job, Source
 from jobflow.model.project import Project
@@ -126,6 +127,7 @@ __all__ = [
     "Url",
     "adapter",
     "canonical_name",
+    "check_entry_urls",
     "coerce",
     "common_type",
     "content_hash",
@@ -137,6 +139,7 @@ __all__ = [
     "from_strptime",
     "import_extra",
     "milliseconds",
+    "named_urls",
     "overridable",
     "overridden",
     "parse_duration",

@@ -36,11 +36,10 @@ def file_of(stream: "Stream[DatabaseWriter.Settings]", reader: Any) -> IntakeFil
         return None
     url, connection = settings.file_url, None
     if url is None and reader:
-        read = reader.resolve(context.parameters)
+        read = reader.resolve(context.parameters, context.dictionary)
         url, connection = read.file_url, read.connection
-    if isinstance(url, str) and url.startswith("dict:"):
-        url = context.dictionary.get(url.removeprefix("dict:"))
-    found = context.files.expand(url, connection) if isinstance(url, str) else []
+    urls = api.named_urls(url, context.dictionary)
+    found = [file for each in urls for file in context.files.expand(each, connection)]
     if len(found) != 1:
         raise JobflowError("The ledger and the file id need the one file that is being loaded.", _NAME_IT)
     canonical = api.canonical_name(found[0].name)

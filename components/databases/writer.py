@@ -152,7 +152,9 @@ class DatabaseWriter(DataComponent):
     def _reads_own_table(self, stream: Stream[Settings]) -> bool:
         context, table = stream.context, stream.settings.table
         own = Pool.of(context, stream.settings.connection)
-        readers: list[Any] = [reader.resolve(context.parameters) for reader in self._readers if table]
+        readers: list[Any] = [
+            reader.resolve(context.parameters, context.dictionary) for reader in self._readers if table
+        ]
         return any(
             _mentions(each.sql_query, table) or _NAME_FROM_PARAMETER.search(each.sql_query)
             for each in readers

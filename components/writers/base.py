@@ -21,7 +21,7 @@ from .texts import FieldText
 class WriterSettings(api.Settings):
     file_url: Url = Field(
         description="The file. It is compressed if it ends in `.gz` or `.zip`, "
-        "or is written `gzip:(FILE)` or `zip:(FILE)!NAME`."
+        "or is written `gzip:(FILE)` or `zip:(FILE)!NAME`. `dict:NAME` is the URL in that dictionary entry."
     )
     connection: ConnectionName | None = Field(None, description="The connection that a relative URL is on.")
     make_dirs: bool = Field(True, description="Create missing folders.")
@@ -97,6 +97,7 @@ class FileWriter(DataComponent):
         return settings.append
 
     def check(self, check: Check[Any]) -> None:
+        api.check_entry_urls(check)
         is_known = "in" in check.inputs and not any(each is UNKNOWN for each in check.inputs.values())
         if not is_known or check.missing or check.unknown - {"fileURL", "connection"}:
             return
@@ -126,7 +127,13 @@ class FileWriter(DataComponent):
         return format
 
     def process(self, stream: Stream[WriterSettings]) -> None:
-        settings, context = stream.settings, stream.context
+        context = stream.context
+        urls = list(api.named_urls(stream.settings.file_url, context.dictionary))
+        if len(urls) != 1:
+            raise api.JobflowError(
+                f'"{stream.settings.file_url}" names {len(urls)} files, but a writer takes one.'
+            )
+        settings = stream.settings.model_copy(update={"file_url": urls[0]})
         inputs = {name: port.record for name, port in context.inputs.items()}
         format = self._prepare(settings, inputs, context.zone)
         url = unwrap(settings.file_url)

@@ -58,6 +58,7 @@ class Program:
         self.read = checker.read
         self.assigned = checker.assigned
         self.effects = frozenset(checker.effects)
+        self.set_entries = frozenset(checker.set_entries)
         self.parameters = frozenset(checker.parameters)
         self.lookups = frozenset(checker.lookups)
         self.blank_inputs = {number: slot.record.defaults for number, slot in self.scope.inputs.items()}

@@ -12,6 +12,7 @@ from jobflow.model.control_files import read_control_file
 from jobflow.model.declaration import Declaration, Ports
 from jobflow.model.diagnostics import Diagnostic, Place, TooManyErrors
 from jobflow.model.document import Pointer, read_text
+from jobflow.model.entry_settings import entry_mistakes
 from jobflow.model.interface import BUILT_IN_PARAMETERS, NotYetKnown, Parameters
 from jobflow.model.job import Job, Node, Source
 from jobflow.model.jobfile import EdgeSpec, NodeSpec
@@ -83,6 +84,8 @@ class JobBuilder:
             inference.fit_edge(job, edge)
         for node in sorted(ordered, key=lambda node: node.phase):
             job.phases.setdefault(node.phase, []).append(node)
+        for node in job.every_node.values():
+            self._report(node, list(entry_mistakes(job, node)))
         self._check_next()
         if job.spec.triggers or job.spec.expect_by is not None:
             from jobflow.model.trigger_check import check_plan
@@ -332,6 +335,10 @@ class JobBuilder:
             node.parameters += tuple(self._refer_within(value, pointer, node.id, name))
             if not all(self._is_known(match["name"]) for _, match in templates.references(value)):
                 unknown.add(name)
+            for _, match in templates.references(value, pattern=templates.IN_SETTING):
+                if match["name"].startswith(templates.ENTRY_PREFIX):
+                    node.entries[match["name"].removeprefix(templates.ENTRY_PREFIX)] = name
+                    unknown.add(name)
         return unknown
 
     def _source(self, pointer: Pointer, value: Any) -> Source:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jobflow.ctl import Program
+from jobflow.ctl.conversion import deep_copy
 from jobflow.ctl.types import Record, Row
 from jobflow.errors import JobflowError
 from jobflow.model import templates
@@ -69,6 +70,8 @@ class Node:
         self.lookups: set[str] = set()
         # The parameters that settings other than code refer to.
         self.parameters: tuple[str, ...] = ()
+        # The dictionary entries that they refer to, each with a setting that does.
+        self.entries: dict[str, str] = {}
         self.incoming: dict[str, list[Edge]] = {}
         self.outgoing: dict[str, list[Edge]] = {}
         self.inputs: dict[str, Record] = {}
@@ -80,7 +83,7 @@ class Node:
         self.typed_input: Record | None = None
         # What its latest run's fingerprint was made from, and that fingerprint.
         self.last_definition: tuple[dict[str, Any], bytes] | None = None
-        self._resolved: tuple[list[Any], Settings] | None = None
+        self._resolved: tuple[dict[str, Any], Settings] | None = None
 
     def downstream(self, port: str) -> list[Edge]:
         """Every edge that a token can reach from an output, short of coming back here."""
@@ -99,16 +102,21 @@ class Node:
         raw = {}
         for name, value in self.written.items():
             is_code = name in fields and fields[name].role in (*CODE_ROLES, "inline")
-            filled = value if is_code else templates.fill(value, lookup)
+            filled = value if is_code else templates.fill(value, lookup, templates.IN_SETTING)
             if filled is not None or value is None:
                 raw[name] = filled
         return validate(self.component.Settings, raw)
 
-    def resolve(self, parameters: Mapping[str, Any]) -> Settings:
+    def resolve(self, parameters: Mapping[str, Any], dictionary: Row) -> Settings:
         """The settings for one run. Runs with equal parameters share them."""
-        values = [parameters[name] for name in self.parameters]
+        values = {name: parameters[name] for name in self.parameters}
+        for name, setting in self.entries.items():
+            if dictionary.get(name) is None:
+                hint = "Give it a default, pass it in, or set it in an earlier phase."
+                raise JobflowError(f'Setting "{setting}": The dictionary entry "{name}" is null.', hint)
+            values[templates.ENTRY_PREFIX + name] = deep_copy(dictionary[name])
         if self._resolved is None or self._resolved[0] != values:
-            settings, mistakes = self.fill(parameters.__getitem__)
+            settings, mistakes = self.fill(values.__getitem__)
             for mistake in mistakes:
                 # The check has seen to it that an input mapping supplies what was never written.
                 if mistake.pointer[0] in self.written:

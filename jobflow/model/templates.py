@@ -12,29 +12,34 @@ SECRET_PREFIX = "secret:"
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 # `$${` is a literal `${`; it matches with no name.
 REFERENCE = re.compile(rf"\$\$\{{|\$\{{(?P<name>(?:{SECRET_PREFIX})?{NAME})\}}")
+ENTRY_PREFIX = "dictionary."
+# A component's settings may also refer to the dictionary.
+IN_SETTING = re.compile(rf"\$\$\{{|\$\{{(?P<name>(?:{SECRET_PREFIX}|{re.escape(ENTRY_PREFIX)})?{NAME})\}}")
 
 Lookup = Callable[[str], Any]
 
 
-def references(value: Any, pointer: Pointer = ()) -> Iterator[tuple[Pointer, re.Match[str]]]:
+def references(
+    value: Any, pointer: Pointer = (), pattern: re.Pattern[str] = REFERENCE
+) -> Iterator[tuple[Pointer, re.Match[str]]]:
     """Every reference in a nested JSON value, with the pointer to the string that holds it."""
     if isinstance(value, str):
         if "${" in value:
-            yield from ((pointer, match) for match in REFERENCE.finditer(value) if match["name"])
+            yield from ((pointer, match) for match in pattern.finditer(value) if match["name"])
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from references(item, (*pointer, key))
+            yield from references(item, (*pointer, key), pattern)
 
 
-def fill(value: Any, lookup: Lookup) -> Any:
+def fill(value: Any, lookup: Lookup, pattern: re.Pattern[str] = REFERENCE) -> Any:
     """Replace the references in a nested JSON value. A lone reference to a list or map is that value."""
     if isinstance(value, dict):
-        return {key: fill(item, lookup) for key, item in value.items()}
+        return {key: fill(item, lookup, pattern) for key, item in value.items()}
     if isinstance(value, list):
-        return [fill(item, lookup) for item in value]
+        return [fill(item, lookup, pattern) for item in value]
     if not isinstance(value, str) or "${" not in value:
         return value
-    if (lone := REFERENCE.fullmatch(value)) and lone["name"]:
+    if (lone := pattern.fullmatch(value)) and lone["name"]:
         found = lookup(lone["name"])
         return found if found is None or isinstance(found, list | dict) else to_text(found)
     encoded = _credentials_and_query(value)
@@ -45,7 +50,7 @@ def fill(value: Any, lookup: Lookup) -> Any:
         text = to_text(lookup(match["name"]))
         return quote(text, safe="") if any(match.start() in part for part in encoded) else text
 
-    return REFERENCE.sub(replace, value)
+    return pattern.sub(replace, value)
 
 
 def _credentials_and_query(template: str) -> list[range]:

@@ -6,10 +6,11 @@ from datetime import tzinfo
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from jobflow.ctl.types import LONG, STRING, UNKNOWN, Field, Record, Row
-from jobflow.errors import JobflowError, did_you_mean
+from jobflow.ctl.types import LONG, STRING, UNKNOWN, Field, Record
+from jobflow.errors import JobflowError
 from jobflow.model.check import Check
 from jobflow.model.declaration import Port, Ports
+from jobflow.model.entry_urls import check_entry_urls, entry_name, listed, named_urls
 from jobflow.reading.file import FileError, InputFile
 from jobflow.reading.headings import Headings, text_record
 from jobflow.reading.settings import ReaderSettings, TextReaderSettings
@@ -36,7 +37,6 @@ BAD_ROW = Record.of(
 )
 DECLARE_HINT = "Declare a record on the reader's edge; `jobflow infer FILE` proposes one."
 SAMPLED_RECORDS = 1000
-DICTIONARY_SCHEME = "dict:"
 
 
 class Reader(DataComponent):
@@ -106,21 +106,17 @@ class Reader(DataComponent):
                 check.error(f'The input has no string field "{name}".', hint)
         elif settings.url_field:
             check.error('"urlField" needs an input, and no "fileURL".', setting="urlField")
-        entries = check.interface.dictionary
-        for name in filter(None, map(_entry_name, _listed(settings.file_url))):
-            if name not in entries:
-                hint = did_you_mean(name, entries.fields) or 'Declare it under "dictionary".'
-                check.error(f'There is no dictionary entry "{name}".', hint, setting="fileURL")
+        check_entry_urls(check)
 
     def _guess(self, check: Check[Any]) -> Record:
         """The record of a local file that is there already. The run reports whatever is wrong with it."""
         from jobflow.storage import Files
         from jobflow.storage.archives import unwrap
 
-        settings, urls = check.settings, _listed(check.settings.file_url)
+        settings, urls = check.settings, listed(check.settings.file_url)
         if check.input is not None and not urls:
             check.error("Its files are not known until it runs, so its fields are not either.", DECLARE_HINT)
-        if check.unknown or settings.connection or not urls or any(map(_entry_name, urls)):
+        if check.unknown or settings.connection or not urls or any(map(entry_name, urls)):
             return UNKNOWN
         with closing(Files(check.project.root)) as files, suppress(JobflowError):
             if all(files.locate(unwrap(url).file).is_local for url in urls):
@@ -129,7 +125,7 @@ class Reader(DataComponent):
         return UNKNOWN
 
     def survey(self, run: "Run", settings: Any) -> Record:
-        urls = _written_urls(settings, run.dictionary)
+        urls = named_urls(settings.file_url, run.dictionary)
         try:
             record = self.first_record(run.files, urls, settings, run.session.project.zone)
         except FileError:
@@ -163,7 +159,7 @@ class Reader(DataComponent):
             # Beside a "fileURL", the input only says when to start.
             if stream.settings.file_url is None:
                 yield row[self._url_field] or ""
-        yield from _written_urls(stream.settings, stream.context.dictionary)
+        yield from named_urls(stream.settings.file_url, stream.context.dictionary)
 
     def _open(self, stream: Stream[Any]) -> "AbstractContextManager[Iterator[Opened]]":
         from jobflow.reading.finding import open_files
@@ -210,24 +206,6 @@ def value_reader(field: Field, zone: tzinfo) -> "ValueReader":
     from jobflow.reading.values import ValueReader
 
     return ValueReader(field, zone)
-
-
-def _listed(urls: str | list[str] | None) -> list[str]:
-    return [urls] if isinstance(urls, str) else urls or []
-
-
-def _entry_name(url: str) -> str | None:
-    return url.split(":")[1] if url.startswith(DICTIONARY_SCHEME) else None
-
-
-def _written_urls(settings: ReaderSettings, dictionary: Row) -> Iterator[str]:
-    for url in _listed(settings.file_url):
-        name = _entry_name(url)
-        if name and not (
-            isinstance(dictionary[name], list) or (dictionary[name] and isinstance(dictionary[name], str))
-        ):
-            raise JobflowError(f'The dictionary entry "{name}" names no file.')
-        yield from _listed(dictionary[name] if name else url)
 
 
 def origin_fields(settings: ReaderSettings) -> Record:

@@ -116,7 +116,11 @@ class Flow:
 
     def _context(self, node: Node) -> Context[Any]:
         try:
-            settings = node.resolve(self.owner.parameters) if node.enabled else Settings.model_construct()
+            settings = (
+                node.resolve(self.owner.parameters, self.owner.dictionary)
+                if node.enabled
+                else Settings.model_construct()
+            )
         except Exception as error:
             raise ComponentFailed(Frame(self.owner.job.name, node.id, node.type), error) from error
         return Context(self, node, settings)

@@ -26,7 +26,7 @@ async def surveyed_job(run: "Run") -> Job:
 async def _survey(run: "Run", node: Node) -> Record:
     component, key = node.component, f"survey of {node.id}"
     assert isinstance(component, Component)
-    settings = node.resolve(run.parameters)
+    settings = node.resolve(run.parameters, run.dictionary)
     try:
         record = await run.session.threads.call(lambda: component.survey(run, settings))
     except JobflowError:

@@ -134,6 +134,7 @@ class BaseChecker:
         self.quote = script.sources.quote
         self.problems: list[Problem] = []
         self.effects: set[str] = set()
+        self.set_entries: set[str] = set()
         self.lookups: set[str] = set()
         self.parameters = set(script.parameters)
         self.read: dict[int, set[str]] = {number: set() for number in scope.inputs}

@@ -151,6 +151,8 @@ class PlaceChecker(BaseChecker):
         return node
 
     def note_change(self, node: Node) -> None:
+        if node.op in ("field", "filled") and node.args[0].op == "context":
+            self.set_entries.add(node.value.name)
         if node.op in ("field", "filled") and node.args[0].op == "output":
             self.assigned[node.args[0].value].add(node.value.name)
         elif node.op == "output" and node.type.record:
