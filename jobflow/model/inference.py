@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jobflow import ctl
+from jobflow.ctl.conversion import widener
 from jobflow.ctl.types import DECIMAL, NUMERIC_KINDS, UNKNOWN, Field, Record, Row, Type
 from jobflow.errors import JobflowError
 from jobflow.model.job import Edge, Job, Node
@@ -67,7 +68,7 @@ def union(records: list[Record]) -> Record:
     return Record(fields.values())
 
 
-def adapter(source: Record, target: Record) -> Callable[[Row], Row] | None:
+def adapter(source: Record, target: Record, *, may_cut: bool = True) -> Callable[[Row], Row] | None:
     """Copies a row by name, widening as it goes. None if rows fit as they are."""
     if source is UNKNOWN or target is UNKNOWN or source == target:
         return None
@@ -81,11 +82,30 @@ def adapter(source: Record, target: Record) -> Callable[[Row], Row] | None:
                     f"but {field.type} at its end.",
                     "Convert it in a mapping, or change the record.",
                 )
-            copies.append((field.name, ctl.converter(given, field)))
+            fit = ctl.converter(given, field)
+            copies.append((field.name, fit if may_cut or not fit else _refusing_cuts(fit, given, field)))
         elif not field.nullable and field.default is None:
             raise JobflowError(f'The field "{field.name}" may not be null, but nothing fills it.')
     defaults = target.defaults
     return lambda row: defaults | {name: fit(row[name]) if fit else row[name] for name, fit in copies}
+
+
+def _refusing_cuts(fit: Callable[[Any], Any], given: Type, field: Field) -> Callable[[Any], Any]:
+    """An assignment in CTL drops the decimal places that do not fit. No other copy may."""
+    if field.type.scale is None or given.kind not in ("decimal", "number"):
+        return fit
+    widen = widener(given, field.type) or (lambda value: value)
+
+    def convert(value: Any) -> Any:
+        fitted = fit(value)
+        if value is not None and fitted != widen(value):
+            raise JobflowError(
+                f'{value} has more decimal places than the field "{field.name}" holds, which is {field.type}.',
+                "Raise the field's scale, or round in a mapping.",
+            )
+        return fitted
+
+    return convert
 
 
 def type_inputs(job: Job, node: Node) -> None:
@@ -117,7 +137,8 @@ def fit_edge(job: Job, edge: Edge) -> None:
     edge.record = _given(edge)
     carried = edge.declared or edge.record
     try:
-        first, second = adapter(edge.record, carried), adapter(carried, edge.target.inputs[edge.input])
+        first = adapter(edge.record, carried, may_cut=False)
+        second = adapter(carried, edge.target.inputs[edge.input], may_cut=False)
     except JobflowError as error:
         job.report(edge.pointer, "type-mismatch", error.message, error.hint)
         return
