@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ MIN_FRAME_BYTES = 8192
 ROWS_PER_TABLE = 16_384
 # How many lines are searched for the start of a quoted value that a chunk ends in.
 MAX_OPEN_LINES = 1000
+_EMPTY_LINES = re.compile(rb"\n[\r\n]+")
 
 
 class FlatFileReader(Reader):
@@ -47,6 +49,12 @@ class FlatFileReader(Reader):
             file.warn('The file has not even a header. Set "allowEmpty" if that may happen.')
 
 
+def _count_lines(chunk: bytes) -> int:
+    return (
+        chunk.count(b"\n") + chunk.count(b"\r") - chunk.count(b"\r\n") + (not chunk.endswith((b"\n", b"\r")))
+    )
+
+
 class _Body:
     def __init__(self, file: InputFile[FlatFileSettings], chunks: Chunks, layout: Layout) -> None:
         self._file, self._settings, self._chunks = file, file.settings, chunks
@@ -60,11 +68,24 @@ class _Body:
         while chunk := chunks.take():
             if may_hurry and len(chunk) >= MIN_FRAME_BYTES:
                 cut = self._last_record_end(chunk)
-                if (frame := self._frame(chunk[:cut])) is not None:
+                if (table := self._hurried(chunk[:cut])) is not None:
                     chunks.give_back(chunk[cut:])
-                    yield self._of_frame(frame, chunk[:cut])
+                    yield table
                     continue
             yield from self._exact_tables(chunk)
+
+    def _hurried(self, chunk: bytes) -> Table | None:
+        is_quoted = bool(self._quote) and self._quote in chunk
+        if (frame := self._frame(chunk)) is not None:
+            return self._of_frame(frame, chunk, max(frame.height, chunk.count(b"\n") if is_quoted else 0))
+        if not self._settings.skip_blank_rows:
+            return None
+        # Between quotes, an empty line may be part of a value.
+        dense = (chunk if is_quoted else _EMPTY_LINES.sub(b"\n", chunk)).strip(b"\r\n") + b"\n"
+        lines = _count_lines(chunk)
+        if _count_lines(dense) >= lines or (frame := self._frame(dense)) is None:
+            return None
+        return self._of_frame(frame, chunk, lines)
 
     def _last_record_end(self, chunk: bytes) -> int:
         """A guess, which the proof of the frame confirms."""
@@ -93,18 +114,16 @@ class _Body:
                 types[index] = dtype_of(field.type)
         return delimited_frame(chunk, self._splitter, types)
 
-    def _of_frame(self, frame: "pl.DataFrame", chunk: bytes) -> Table:
+    def _of_frame(self, frame: "pl.DataFrame", chunk: bytes, lines: int) -> Table:
         first = self._chunks.line
-        lines = frame.height
-        if self._quote and self._quote in chunk:
-            lines = max(lines, chunk.count(b"\n"))
         self._chunks.line += lines
 
         @cache
         def places() -> list[tuple[int, str]]:
             found, line = [], first
             for row in self._splitter.rows(chunk.decode()):
-                found.append((line, row.raw))
+                if row.raw:
+                    found.append((line, row.raw))
                 line += row.lines
             return found
 

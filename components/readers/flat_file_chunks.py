@@ -8,7 +8,7 @@ from jobflow.api import CHARSET_HINT, InputFile, JobflowError
 from .flat_file_settings import FlatFileSettings
 
 CHUNK_BYTES = 8 << 20
-MAX_RECORD_BYTES = 64 << 20
+MAX_RECORD_BYTES = 16 << 20
 LINE_END = r"\r\n?|\n"
 
 
@@ -50,7 +50,7 @@ class Chunks:
                 self._pending = block[cut:]
                 return chunk
             self._pending += block
-            if len(self._pending) > 2 * MAX_RECORD_BYTES:
+            if len(self._pending) > MAX_RECORD_BYTES:
                 hint = 'If records end in another way, set "recordDelimiter".'
                 raise self.error(f"A line is longer than the limit of {MAX_RECORD_BYTES >> 20} MB.", hint)
             size = max(size, len(self._pending))

@@ -300,3 +300,17 @@ def test_etlp_samples(project):
     assert names == ["  Smith  ", "Jones ", "White    ", "Brown "]
     assert etlp(project, "scores_whitespace.csv", trim=True).values == SCORES
     assert len(etlp(project, "customer1.csv.gz", None, header=True).values) == 100
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_empty_lines_in_a_large_file_keep_the_line_numbers(project, end):
+    lines = ["id,text", *["1,a", "", ""] * 3000, "x,b", "2,c", ""]
+    outcome = read(project, (end.join(lines) + end).encode(), PAIR, port=True)
+    assert outcome.values == [(1, "a")] * 3000 + [(2, "c")]
+    assert [(each["line"], each["recordNumber"], each["raw"]) for each in outcome.bad] == [
+        (9002, 3001, "x,b")
+    ]
+
+
+def test_a_line_past_the_limit_is_refused(project):
+    assert "limit of 16 MB" in read(project, "id,text\n1," + "a" * (40 << 20), PAIR).error
