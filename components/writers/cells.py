@@ -61,7 +61,11 @@ class Column:
     def _serial(self, value: datetime) -> float | None:
         if self.field.type.kind != "date" or not 1900 <= value.year < 9999:
             return None
-        days = (value.astimezone(self._zone).replace(tzinfo=None) - _DAY_ZERO) / timedelta(1)
+        local = value.astimezone(self._zone).replace(tzinfo=None)
+        # A cell has no offset to tell the two passes of a repeated hour apart.
+        if self._zone.utcoffset(local.replace(fold=0)) != self._zone.utcoffset(local.replace(fold=1)):
+            return None
+        days = (local - _DAY_ZERO) / timedelta(1)
         is_held = days >= _FIRST_DAY and (days < _LAST_FINE_DAY or not value.microsecond % 1000)
         return _Exact(days) if is_held else None
 

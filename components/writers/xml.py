@@ -11,10 +11,9 @@ from .base import FileWriter, Format, TextSettings, require_fields, without
 from .errors import BadSetting, BadValue
 from .nesting import NESTING_PORTS, Nested, Nesting
 from .outputs import OutputFile, TextOutput, find_charset
-from .xml_elements import Element, Style, attribute, is_name
+from .xml_elements import SCHEMA_INSTANCE, Element, Style, attribute, is_name
 
 _PATHS = "Where fields go, if not in an element of their name: `@id`, `address/city`, `price/@unit` or `.`."
-_SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 _CHARSET_NAMES = [
     (r"^utf-(\d+)(?:-sig|-([lb]e))?$", r"UTF-\1\2"),
     (r"^iso8859", "ISO-8859"),
@@ -50,9 +49,7 @@ class XmlFormat(Format):
         self, settings: XmlSettings, record: Record, inputs: Mapping[str, Record], zone: tzinfo
     ) -> None:
         self._settings, self._inputs, self._charset = settings, inputs, find_charset(settings.charset)
-        self._namespaces = (
-            {"xsi": _SCHEMA_INSTANCE} if settings.nulls == "nil" else {}
-        ) | settings.namespaces
+        self._namespaces = ({"xsi": SCHEMA_INSTANCE} if settings.nulls == "nil" else {}) | settings.namespaces
         self._style = Style("  " if settings.indent else "", _NULLS[settings.nulls], zone)
         self._nesting = Nesting(settings.nested, inputs)
         self._elements: dict[str, Element] = {}

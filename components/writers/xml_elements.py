@@ -12,6 +12,9 @@ from .lines import side_by_side
 from .nesting import Inner
 from .texts import FieldText, leaf_of, values_of
 
+SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
+# A null item cannot be left out, and an empty element would read back as empty text.
+_NULL_ITEM = f' xmlns:xsi="{SCHEMA_INSTANCE}" xsi:nil="true"/>'
 _ASCII_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 _FORBIDDEN = "".join(map(chr, [*range(9), 11, 12, *range(14, 32)])) + "\ufffe\uffff"
 # Parsers turn a raw carriage return, and in attributes any white space, into something else.
@@ -157,7 +160,7 @@ class _Values:
     def _item(self, name: str, attributes: str, value: Any, of: Type, margin: str) -> str:
         start, deeper = f"{margin}<{name}{attributes}", margin + self._style.step
         if value is None:
-            return start + (self._style.null or "/>")
+            return start + (self._style.null or _NULL_ITEM)
         if isinstance(value, list):
             content = self.render("item", "", value, of, deeper)
         elif isinstance(value, dict):

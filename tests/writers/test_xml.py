@@ -8,6 +8,7 @@ from tests.writers.writing import mistake, refused, written
 
 WRITER = "XMLWriter"
 PAIR = {"id": "integer", "text": "string"}
+NIL = ' xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:nil="true"'
 
 
 def body(project, *arguments, **settings):
@@ -65,8 +66,8 @@ def test_lists_maps_and_variants(project):
     fields = {"tag": "list[string]", "m": "map[string,integer]", "v": "variant"}
     row = (["a", None, "<"], {'k"': 1}, {"n": [1, [True]], "a b": None})
     assert body(project, fields, [row]) == (
-        '<record><tag>a</tag><tag/><tag>&lt;</tag><m><entry key="k&quot;">1</entry></m>'
-        '<v><n>1</n><n><item>true</item></n><entry key="a b"/></v></record>'
+        f'<record><tag>a</tag><tag{NIL}/><tag>&lt;</tag><m><entry key="k&quot;">1</entry></m>'
+        f'<v><n>1</n><n><item>true</item></n><entry key="a b"{NIL}/></v></record>'
     )
 
 
