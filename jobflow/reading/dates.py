@@ -120,7 +120,8 @@ class DateReader:
         shown = only_order(first, second)
         if shown or (first != second and 1 <= min(first, second) <= max(first, second) <= 12):
             if self.order is None:
-                raise JobflowError(ambiguity(text), FORMAT_HINT)
+                unsettled = f"{quoted(text)} needs a format that gives the order of day and month."
+                raise JobflowError(unsettled if shown else ambiguity(text), FORMAT_HINT)
             if self.order == "open" or shown not in (None, self.order):
                 raise OrderInDoubt
         return (second, first) if self.order == "dM" else (first, second)
