@@ -1,7 +1,7 @@
 """Builds one job from its JSON, collecting every problem on the way."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from jobflow.ctl.types import STRING, UNKNOWN, Record
@@ -14,7 +14,7 @@ from jobflow.model.diagnostics import Diagnostic, Place, TooManyErrors
 from jobflow.model.document import Pointer, read_text
 from jobflow.model.entry_settings import entry_mistakes
 from jobflow.model.interface import BUILT_IN_PARAMETERS, NotYetKnown, Parameters
-from jobflow.model.job import Job, Node, Source
+from jobflow.model.job import Edge, Job, Node, Source
 from jobflow.model.jobfile import EdgeSpec, NodeSpec
 from jobflow.model.salvage import Outline
 from jobflow.model.settings import CODE_ROLES, Mistake, settings_of, validate
@@ -73,10 +73,9 @@ class JobBuilder:
         }
         cut_off = wiring.connect(job, edges) | outline.cut_off
         ordered = wiring.in_flow_order(job)
-        for node in ordered:
-            if node.enabled and node.component.judges_text:
-                self._give_text(node)
-        self._wanted = inference.spread_declarations(ordered)
+        judges = [node for node in ordered if node.enabled and node.component.judges_text]
+        texts = dict(each for node in judges for each in self._ask_for_text(node))
+        self._wanted = inference.spread_declarations(ordered) | texts
         for node in ordered:
             inference.type_inputs(job, node)
             self._check_node(node, is_cut_off=node.id in cut_off)
@@ -92,10 +91,20 @@ class JobBuilder:
 
             job.plan = check_plan(job, self.project)
 
-    def _give_text(self, node: Node) -> None:
-        """Find its control file: the one that it names, or that of a record on its edges."""
+    def _ask_for_text(self, node: Node) -> Iterator[tuple[tuple[str, str], Record]]:
+        """The outputs of readers that leave a control file's fields as text for it, each with that record."""
         controls = self.job.interface.control_files
         edges = [edge for edges in node.incoming.values() for edge in edges]
+        self._find_control_file(node, edges)
+        for edge in (edge for edge in edges if edge.source.component.needs_record):
+            control = controls.get(edge.declared.name or "") if edge.declared else node.control
+            if control:
+                node.typed_input, edge.declared = edge.declared, None
+                yield (edge.source.id, edge.output), control.text_record()
+
+    def _find_control_file(self, node: Node, edges: list[Edge]) -> None:
+        """The one that it names, or else that of a record on its edges."""
+        controls = self.job.interface.control_files
         names = (edge.declared.name for edge in (*edges, *node.outgoing.get("out", ())) if edge.declared)
         node.control = next((controls[name] for name in names if name in controls), None)
         try:
@@ -105,11 +114,6 @@ class JobBuilder:
             pass
         except JobflowError as error:
             self._report(node, [Mistake(("controlFile",), "bad-value", error.message, error.hint)])
-        for edge in (edge for edge in edges if edge.source.component.needs_record):
-            if edge.declared and edge.declared.name in controls:
-                node.typed_input, edge.declared = edge.declared, controls[edge.declared.name].text_record()
-            elif node.control and not edge.declared:
-                edge.declared = node.control.text_record()
 
     def wanted(self, node: Node, port: str) -> Record | None:
         edges = node.outgoing.get(port, ())

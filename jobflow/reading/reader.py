@@ -79,7 +79,7 @@ class Reader(DataComponent):
         if found is UNKNOWN:
             return
         origins = Record([*origin_fields(settings), *self.own_fields(settings)])
-        for name in origins.fields if check.declared("out") else ():
+        for name in origins.fields if (asked := check.declared("out")) and asked.name else ():
             if name not in found:
                 check.error(f'The record has no field "{name}" to fill.', f"Add it as {origins[name].type}.")
         self._fields = Record(field for field in found if field.name not in origins)

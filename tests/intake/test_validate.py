@@ -1,9 +1,11 @@
 import csv
 import json
+import pickle
 import random
 
 import pytest
 
+from jobflow.api import Batch, Origin, Record
 from jobflow.errors import JobflowError
 from jobflow.model.control_files import parse_control_file
 
@@ -278,3 +280,51 @@ def test_a_bad_control_line_is_shown(line):
 
     assert caught.value.message.startswith("x.ctl, line 2: ")
     assert caught.value.message.endswith(line)
+
+
+def test_a_control_file_leaves_room_for_a_line_field(project):
+    project.write("r.ctl", "id N integer")
+    project.write("in.csv", "id\n\nx\n")
+    place = {"lineField": "line"}
+
+    job = failing(project, {"controlFile": "r.ctl"} | place, read=READ | place, kind="jobflow")
+
+    assert "line 3, record 1" in project.fail(job)
+
+
+def test_a_bad_token_in_a_loop_fails_with_its_error(project):
+    components = {
+        "start": {"type": "DataGenerator", "generate": "$out.0.n = 0;"},
+        "loop": {"type": "Loop", "whileCondition": "$in.0.n < 5"},
+        "next": {"type": "Map", "transform": "$out.0.n = $in.0.n + 1;"},
+        "check": {"type": "Validate", "rules": {"n": {"range": {"max": 2}}}},
+    }
+    project.job(components, "start > loop", "loop:body > next > check > loop:back")
+
+    assert '"3" is above 2' in project.fail()
+
+
+def test_any_type_can_be_required(project):
+    lines = [
+        json.dumps({"id": n, "tags": None if n == 7 else [1], "more": None if n == 9 else {}})
+        for n in range(500)
+    ]
+    project.write("in.json", f"[{','.join(lines)}]")
+    rules = {"tags": {"required": True}, "more": {"required": True}}
+    read, records = (
+        {"type": "JSONReader", "fileURL": "in.json"},
+        {"id": "long", "tags": "list[long]", "more": "variant"},
+    )
+
+    error = project.fail(
+        failing(project, {"rules": rules}, read=read, edge="read > check R > good", records={"R": records})
+    )
+
+    assert "2 errors in 2 of 500 records" in error
+    assert 'record 10, field "more"' in error
+
+
+def test_a_batch_keeps_its_origins_on_disk():
+    batch = Batch(Record.of(n="long"), [{"n": 1}, {"n": 2}], lambda position: Origin("a", position + 5, 1))
+
+    assert pickle.loads(pickle.dumps(batch)).origin(1) == Origin("a", 6, 1)
