@@ -11,6 +11,7 @@ _HEADLINES = {
     "dead": "died",
     "aborted": "was stopped",
     "refused": "was refused",
+    "late": "has not succeeded in time",
 }
 
 

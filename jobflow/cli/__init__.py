@@ -24,6 +24,7 @@ COMMANDS = {
     "resume": "resume",
     "run": "run",
     "runs": "runs",
+    "schedule": "schedule",
     "secret": "secret",
     "serve": "serve",
     "show": "show",

@@ -11,7 +11,7 @@ from jobflow.model.smtp import SmtpSettings
 if TYPE_CHECKING:
     from jobflow.model.project import Config
 
-Event = Literal["failed", "warning", "overlong", "dead", "aborted", "refused"]
+Event = Literal["failed", "warning", "overlong", "dead", "aborted", "refused", "late"]
 EVENTS: tuple[Event, ...] = get_args(Event)
 CHANNELS = ("mail", "webhook")
 # False turns a channel off, as a profile may want to.

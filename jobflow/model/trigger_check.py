@@ -208,8 +208,7 @@ class _PlanCheck:
             ):
                 message = f'The job needs the parameter "{name}", which this trigger does not give.'
                 self._report(pointer, message, 'Add it to the "parameters" of the trigger.')
-        for name, entry in interface.entries.items():
-            is_needed = entry.required and entry.input and entry.default is None and not entry.persistent
-            if is_needed and name not in {*entries, *accepted.dictionary}:
+        for name in trigger.needed_entries():
+            if name not in {*entries, *accepted.dictionary}:
                 message = f'The job needs the input entry "{name}", which this trigger does not give.'
                 self._report(pointer, message, 'Add it to the "dictionary" of the trigger.')

@@ -119,6 +119,13 @@ class Trigger(NamedTuple):
         own = templates.fill([self.spec.parameters, self.spec.dictionary], lookup)
         return parameters | own[0], entries | own[1]
 
+    def needed_entries(self) -> list[str]:
+        return [
+            name
+            for name, entry in self.interface.entries.items()
+            if entry.required and entry.input and entry.default is None and not entry.persistent
+        ]
+
     def accepted(self) -> Accepted:
         """What the caller of a webhook may set. A default is the author's choice, so it is not open."""
         if isinstance(self.spec, WebhookTrigger):

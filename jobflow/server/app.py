@@ -23,6 +23,7 @@ from jobflow.server.errors import HttpError, as_problem
 from jobflow.server.guards import Guards
 from jobflow.server.models import Problem, sendable
 from jobflow.server.routes import files, history, jobs, runs, service, sessions, users
+from jobflow.server.scheduler import routes as schedule
 
 ROUTERS = [
     service.router,
@@ -32,17 +33,20 @@ ROUTERS = [
     runs.router,
     history.router,
     files.router,
+    schedule.router,
 ]
 # These need no login, or check a credential of their own.
 PUBLIC_ROUTERS = [
     service.public,
     sessions.public,
+    schedule.public,
 ]
 
 
 def start_tasks(server: Server) -> None:
     server.every(0.1, server.queue.dispatch)
     server.every(3600, server.queue.tidy)
+    schedule.start_scheduler(server)
 
 
 def _as_refusal(error: Exception) -> JobflowError:

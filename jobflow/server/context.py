@@ -16,6 +16,8 @@ from jobflow.server.audit import Audit
 from jobflow.server.database import ServerDatabase, database_path
 from jobflow.server.job_files import JobFiles
 from jobflow.server.queue import RunQueue
+from jobflow.server.scheduler.scheduler import Scheduler
+from jobflow.server.scheduler.webhooks import Webhooks
 from jobflow.server.throttle import Throttle
 
 STOP_SECONDS = 5
@@ -39,6 +41,9 @@ class Server:
         self.files = JobFiles(project, self.database.read("SELECT value FROM salt")[0][0])
         max_runs = max_runs or (project.config.server or ServerConfig.model_construct()).max_runs
         self.queue = RunQueue(project, self.database, max_runs)
+        self.scheduler = Scheduler(project, self.database, self.queue)
+        self._cleanup.callback(self.scheduler.close)
+        self.webhooks = Webhooks(self.scheduler, self.accounts)
         # The digests of one-time links that have yet to be used.
         self.links: set[bytes] = set()
         self.stopping = threading.Event()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jobflow.journal.store import Database, make_home
 from jobflow.model.project import Project
+from jobflow.server.scheduler import tables
 
 MIGRATIONS = [
     """
@@ -54,6 +55,7 @@ MIGRATIONS = [
     );
     CREATE INDEX queue_by_state ON queue (state);
     """,
+    tables.TABLES,
 ]
 
 
