@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import keyword
 import os
 import sys
 
@@ -16,6 +17,7 @@ COMMANDS = {
     "check": "check",
     "components": "components",
     "diagram": "diagram",
+    "import": "import_jobs",
     "infer": "infer",
     "files": "files",
     "init": "init",
@@ -46,7 +48,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{COMMANDS[name]}"), name)
+        module = importlib.import_module(f"{__name__}.{COMMANDS[name]}")
+        command: click.Command = getattr(module, f"{name}_" if keyword.iskeyword(name) else name)
         return command
 
     def invoke(self, ctx: click.Context) -> None:
