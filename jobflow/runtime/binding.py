@@ -53,7 +53,7 @@ def protect(session: Session, job: Job, given: Row) -> None:
     for node in job.every_node.values():
         fields = settings_of(node.component.Settings)
         for name, template in node.written.items():
-            if fields[name].role in ("password", "url", "headers"):
+            if name in fields and fields[name].role in ("password", "url", "headers"):
                 learn(f"{name} of {node.id}", template, is_secret=fields[name].role == "password")
     for name, own in job.spec.parameters.items():
         if own.secure:
