@@ -18,6 +18,7 @@ from jobflow.errors import JobflowError
 from jobflow.journal.store import JournalError
 from jobflow.server import pages
 from jobflow.server.access import require
+from jobflow.server.alerting import SWEEP_SECONDS, Alerting
 from jobflow.server.context import Server
 from jobflow.server.errors import HttpError, as_problem
 from jobflow.server.guards import Guards
@@ -47,6 +48,7 @@ def start_tasks(server: Server) -> None:
     server.every(0.1, server.queue.dispatch)
     server.every(3600, server.queue.tidy)
     schedule.start_scheduler(server)
+    server.every(SWEEP_SECONDS, Alerting(server))
 
 
 def _as_refusal(error: Exception) -> JobflowError:

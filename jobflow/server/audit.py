@@ -2,9 +2,26 @@
 
 import json
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from jobflow.server.database import ServerDatabase
+
+ACCOUNT_ACTIONS = (
+    "login",
+    "add-user",
+    "remove-user",
+    "set-role",
+    "set-password",
+    "add-token",
+    "revoke-token",
+)
+
+
+class AuditFilter(NamedTuple):
+    user: str | None
+    action: str | None
+    subject: str | None
+    with_accounts: bool
 
 
 class Audit:
@@ -16,12 +33,11 @@ class Audit:
         sql = "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)"
         self._database.change(sql, time.time(), user, action, subject, json.dumps(details))
 
-    def entries(
-        self, before: int, limit: int, user: str | None, action: str | None, subject: str | None
-    ) -> list[dict[str, Any]]:
+    def entries(self, wanted: AuditFilter, before: int, limit: int) -> list[dict[str, Any]]:
         rows = self._database.read(
-            "SELECT * FROM audit WHERE id < ? AND user = coalesce(?, user) AND action = coalesce(?, action)"
-            " AND subject = coalesce(?, subject) ORDER BY id DESC LIMIT ?",
-            *(before, user, action, subject, limit),
+            "SELECT * FROM audit WHERE user = coalesce(?, user) AND action = coalesce(?, action)"
+            f" AND subject = coalesce(?, subject) AND (? OR action NOT IN {ACCOUNT_ACTIONS})"
+            " AND id < ? ORDER BY id DESC LIMIT ?",
+            *(*wanted, before, limit),
         )
         return [dict(row) | {"details": json.loads(row["details"])} for row in rows]

@@ -51,6 +51,7 @@ MIGRATIONS = [
         state TEXT NOT NULL,
         run_id INTEGER,
         refusal TEXT,               -- JSON object
+        reported INTEGER NOT NULL DEFAULT 0,  -- somebody has been told of the refusal
         submit_time REAL NOT NULL
     );
     CREATE INDEX queue_by_state ON queue (state);

@@ -32,6 +32,7 @@ class Entry(NamedTuple):
     state: str
     run_id: int | None
     refusal: dict[str, Any] | None
+    reported: bool
     submit_time: float
 
     @classmethod

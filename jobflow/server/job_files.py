@@ -81,6 +81,9 @@ class JobFiles:
         is_state = path.is_relative_to(self._home) and not root.is_relative_to(self._home)
         return not (is_state or any(part.startswith(".") for part in path.relative_to(root).parts))
 
+    def relative(self, path: str) -> str:
+        return self._project.name_of(self._project.resolve(path))
+
     def locate(self, name: str) -> Path:
         """Where a path from the root leads, if both it and its target may be served. It need not exist."""
         path = self._project.root / PurePosixPath(name)

@@ -108,12 +108,19 @@ class RunQueue:
     def find(self, key: str | None) -> Entry | None:
         return next(map(Entry.of, self._database.read("SELECT * FROM queue WHERE key = ?", key)), None)
 
-    def _select(self, *states: str, limit: int = -1) -> list[Entry]:
-        sql = f"SELECT * FROM queue WHERE state IN ({', '.join('?' * len(states))}) ORDER BY id LIMIT ?"
-        return [Entry.of(row) for row in self._database.read(sql, *states, limit)]
+    def _select(self, *states: str) -> list[Entry]:
+        sql = f"SELECT * FROM queue WHERE state IN ({', '.join('?' * len(states))}) ORDER BY id"
+        return [Entry.of(row) for row in self._database.read(sql, *states)]
 
     def unfinished(self) -> list[Entry]:
         return self._select(*entries.PENDING, entries.STARTED)
+
+    def unreported_refusals(self) -> list[Entry]:
+        sql = "SELECT * FROM queue WHERE state = ? AND NOT reported"
+        return [Entry.of(row) for row in self._database.read(sql, entries.REFUSED)]
+
+    def mark_reported(self, id: int) -> None:
+        self._database.change("UPDATE queue SET reported = 1 WHERE id = ?", id)
 
     def is_waiting(self, job: str) -> bool:
         sql = "SELECT 1 FROM queue WHERE state IN (?, ?) AND job = ? LIMIT 1"

@@ -49,6 +49,7 @@ class Redaction:
         self._secure.update(_IN_CREDENTIALS.findall(text))
         self._find_settings(document.value)
         self._find_parameters(document.value)
+        self._find_entries(document.value)
 
     def _hide(self, holder: dict[str, Any], key: str) -> None:
         value = holder.get(key)
@@ -95,6 +96,14 @@ class Redaction:
                     elif name in self._secure or spec.get("secure") or _SECRET_KEY.search(name):
                         self._secure.add(name)
                         self._hide(spec, "default")
+
+    def _find_entries(self, job: Any) -> None:
+        for table in (
+            each["dictionary"] for each in _objects(job) if isinstance(each.get("dictionary"), dict)
+        ):
+            for name, spec in table.items():
+                if isinstance(spec, dict) and _SECRET_KEY.search(name):
+                    self._hide(spec, "default")
 
     def is_secure(self, parameter: str) -> bool:
         return parameter in self._secure or bool(_SECRET_KEY.search(parameter))

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 import httpx
 import pytest
 
+from jobflow import JobflowError
 from jobflow.journal.locks import holder_of
 from tests.projects import wait_until
 
@@ -63,7 +64,7 @@ class Served:
         """A client with an API token, which is quicker than a login. The audit calls it "token ROLE"."""
         if role not in self._clients:
             accounts = self._accounts()
-            with suppress(Exception):
+            with suppress(JobflowError):
                 accounts.revoke_token(role)
             token = accounts.add_token(role, role, "tests")
             self._clients[role] = self.anonymous(headers={"Authorization": f"Bearer {token}"})

@@ -1,10 +1,11 @@
 import json
+import os
+import signal
+import sqlite3
+from contextlib import closing
 
 from tests.projects import wait_until
-
-
-def script(text, **more):
-    return {"type": "ExecuteScript", "script": text, **more}
+from tests.runtime.parts import script
 
 
 def test_a_run_is_started_watched_and_read(project, serve):
@@ -102,3 +103,49 @@ def test_kill_then_resume_with_a_secure_value(project, serve):
     assert "hunter2" not in json.dumps([audit, server.get("/api/runs/1"), server.get("/api/runs/1/logs")])
     server.close()
     assert b"hunter2" not in project.stored_bytes()
+
+
+def test_a_step_in_doubt_needs_a_choice(project, serve):
+    project.job({"s": script("echo x >> log; sleep 60")})
+    server = serve()
+    server.start()
+    wait_until(lambda: project.lines("log"))
+    os.kill(server.get("/api/runs/1")["pid"], signal.SIGKILL)
+    assert server.ended(1)["status"] == "DEAD"
+    client = server.client("operator")
+    assert client.post("/api/runs/1/resume/plan").json()["inDoubt"]
+    assert "in doubt" in client.post("/api/runs/1/resume").json()["message"]
+    assert client.post("/api/runs/1/resume", json={"from": "absent"}).status_code == 422
+    assert client.post("/api/runs/1/resume", json={"inDoubt": "skip"}).status_code == 201
+    assert (server.ended(1)["status"], project.lines("log")) == ("FINISHED_OK", ["x"])
+
+
+def test_runs_from_the_command_line_are_filtered_and_paged_with_their_files(project, serve):
+    project.write("jobflow.toml", 'timeZone = "Asia/Tokyo"')
+    project.write("incoming/orders.csv", "x")
+    inline = {"components": {"inner": script("true")}}
+    project.job(
+        {"each": {"type": "ProcessFiles", "incomingURL": "incoming", "archiveURL": "done", "job": inline}}
+    )
+    project.job({"s": script("echo '<script>' >&2; false")}, name="bad.json")
+    project.succeed()
+    project.fail("bad.json")
+    project.fail("bad.json")
+    with closing(sqlite3.connect(project / ".jobflow/journal.sqlite")) as journal, journal:
+        journal.execute("UPDATE runs SET start_time = unixepoch('2024-05-31 16:00') WHERE id = 3")
+    server = serve()
+
+    def ids(**query):
+        return [each["runId"] for each in server.get("/api/runs", **query)["items"]]
+
+    assert (ids(), ids(job="job.json"), ids(status=["ERROR", "DEAD"])) == ([4, 3, 1], [1], [4, 3])
+    assert (ids(since="2024-06-01", until="2024-06-01"), ids(since="2024-05-31T16:00:01Z")) == ([3], [4, 1])
+    assert ids(before=server.get("/api/runs", limit=2)["next"]) == [1]
+    for query in ({"since": "soon"}, {"status": "FINE"}, {"limit": 0}, {"before": 2**64}):
+        assert server.client().get("/api/runs", params=query).status_code == 422
+    assert server.get("/api/runs/jobs") == ["bad.json", "job.json"]
+    assert "<script>" in server.get("/api/runs/4/logs")["items"][-1]["message"]
+    assert json.loads(server.get("/api/runs/2/definition")["text"]) == {"kind": "jobflow", **inline}
+    (file,) = server.get("/api/files", name="orders")["items"]
+    assert {each["rootRunId"] for each in server.get(f"/api/files/{file['fileId']}")["events"]} == {1}
+    assert server.get("/api/files", name="*.xml")["items"] == []

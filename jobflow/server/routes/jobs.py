@@ -6,11 +6,11 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import Field
 
-from jobflow.masking import map_strings, mask_urls
+from jobflow.masking import map_strings
 from jobflow.model.values import to_json
 from jobflow.server.access import Admin, TheServer, Viewer
 from jobflow.server.accounts import Caller
-from jobflow.server.checks import inspect_job
+from jobflow.server.checks import inspect_job, masker_for
 from jobflow.server.context import Server
 from jobflow.server.errors import HttpError
 from jobflow.server.job_files import Content
@@ -61,7 +61,7 @@ class Edit(Body):
 class Input(Reply):
     name: str
     type: str
-    default: Any = Field(description="Null if it is secure.")
+    default: Any = Field(description="Null if it is secure or looks like a password.")
     required: bool = Field(description="A run needs a value from the caller.")
     secure: bool = False
     description: str
@@ -112,13 +112,20 @@ def get_interface(path: str, caller: Viewer, server: TheServer, profile: str | N
     project = server.current_project(profile)
     job = inspect_job(project, path)
     interface, redaction = job.interface, Redaction(project, job.document.text)
+    masker = masker_for(project, job, {})
+
+    def shown(name: str, default: Any) -> Any:
+        return (
+            None if redaction.is_secure(name) else map_strings(redaction.mask(to_json(default)), masker.mask)
+        )
+
     parameters = [
         Input(
             name=name,
             type=str(each.type),
-            default=None if redaction.is_secure(name) else redaction.mask(to_json(each.default)),
+            default=shown(name, each.default),
             required=each.required and each.default is None,
-            secure=redaction.is_secure(name),
+            secure=each.secure,
             description=each.description,
             declared=name in job.spec.parameters,
             settable=caller.may("admin") or is_open(job, name),
@@ -129,7 +136,7 @@ def get_interface(path: str, caller: Viewer, server: TheServer, profile: str | N
         Input(
             name=field.name,
             type=str(field.type),
-            default=map_strings(to_json(field.default), mask_urls),
+            default=shown(field.name, field.default),
             required=interface.entries[field.name].required and field.default is None,
             description=interface.entries[field.name].description,
         )

@@ -80,15 +80,23 @@ class ResumePlan(Reply):
     )
 
 
-def _check_values(server: Server, caller: Caller, job: str, profile: str | None, parameters: Json) -> None:
+def _check_values(server: Server, caller: Caller, job: str, profile: str | None, values: Values) -> None:
     server.files.job(job)
-    if parameters and not caller.may("admin"):
-        check_operator_values(inspect_job(server.current_project(profile), job), parameters, server.files)
+    if (values.parameters or values.dictionary) and not caller.may("admin"):
+        inspected = inspect_job(server.current_project(profile), job)
+        check_operator_values(inspected, values.parameters, values.dictionary, server.files)
+
+
+def _check_resume(server: Server, caller: Caller, run: Json, body: Resume) -> None:
+    if run["rootRunId"] != run["runId"]:
+        raise HttpError(422, f"Run {run['runId']} is part of run {run['rootRunId']}.", "Resume that one.")
+    _check_values(server, caller, run["job"], body.profile or run["profile"], body)
 
 
 def _answer(server: Server, entry: Entry, response: Response) -> Json:
     entry = server.queue.await_start(entry.id, START_SECONDS)
     if entry.refusal:
+        server.queue.mark_reported(entry.id)
         raise HttpError(422, **entry.refusal)
     if entry.state in entries.PENDING:
         response.status_code = 202
@@ -98,7 +106,7 @@ def _answer(server: Server, entry: Entry, response: Response) -> Json:
 @router.post("/runs", status_code=201, response_model=QueueEntry, responses=_QUEUED)
 def start_run(body: Start, caller: Operator, server: TheServer, response: Response) -> Any:
     """201 has the `runId`. A job that does not pass the check gives 422 with its diagnostics."""
-    _check_values(server, caller, body.job, body.profile, body.parameters)
+    _check_values(server, caller, body.job, body.profile, body)
     key = body.key and f"api {caller.name} {body.job} {body.key}"
     if not (entry := server.queue.find(key)):
         entry = server.queue.submit(
@@ -116,9 +124,7 @@ def plan_resume(
     body: Resume = Resume.model_construct(),  # noqa: B008
 ) -> ResumePlan:
     """What a resume would reuse and run. It changes nothing."""
-    _check_values(
-        server, caller, run["job"].partition("#")[0], body.profile or run["profile"], body.parameters
-    )
+    _check_resume(server, caller, run, body)
     needs: list[str] = []
 
     def ask(name: str) -> str:
@@ -154,9 +160,7 @@ def resume_run(
     body: Resume = Resume.model_construct(),  # noqa: B008
 ) -> Any:
     """The run keeps its id. A resume waits in the queue like a new run."""
-    _check_values(
-        server, caller, run["job"].partition("#")[0], body.profile or run["profile"], body.parameters
-    )
+    _check_resume(server, caller, run, body)
     entry = server.queue.submit_resume(body.request(run), body.profile, caller.name)
     choices = body.model_dump(include={"start_from", "in_doubt"}, by_alias=True, exclude_none=True)
     server.audit.record(caller.name, "resume", entry.job, runId=run["runId"], **choices)

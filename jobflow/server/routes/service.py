@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request
 
-from jobflow.server.access import TheServer
+from jobflow.server.access import TheServer, Viewer
+from jobflow.server.audit import AuditFilter
 from jobflow.server.models import LAST_ID, Cursor, Json, Limit, Page, Reply, page
 
 router = APIRouter(prefix="/api", tags=["server"])
@@ -64,6 +65,7 @@ def get_project(server: TheServer) -> ProjectInfo:
 @router.get("/audit", response_model=Page[AuditEntry])
 def list_audit(
     server: TheServer,
+    caller: Viewer,
     user: str | None = None,
     action: str | None = None,
     subject: str | None = None,
@@ -71,4 +73,5 @@ def list_audit(
     limit: Limit = 100,
 ) -> Any:
     """Who did what, newest first. The subject of an edit, a start, a resume or a kill is the job's path."""
-    return page(server.audit.entries(before, limit + 1, user, action, subject), limit, "id")
+    wanted = AuditFilter(user, action, subject, with_accounts=caller.may("admin"))
+    return page(server.audit.entries(wanted, before, limit + 1), limit, "id")
