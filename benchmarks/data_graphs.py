@@ -1,4 +1,4 @@
-"""Data graphs beside hand-written Polars: python benchmarks/data_graphs.py FOLDER [PART...]
+"""Data graphs beside hand-written Polars: python benchmarks/data_graphs.py [--full] FOLDER [PART...]
 
 FOLDER holds the output of ../shared/peers/make_orders.py. The parts are jobs, memory, small and reader.
 Memory is read from /proc, so that part needs Linux.
@@ -17,22 +17,21 @@ from itertools import islice
 from pathlib import Path
 
 import polars as pl
-from timing import JOBFLOW, SHARED, median_seconds, precompile, print_heading, print_row, process
-
-import jobflow
+from feeding import runner
+from timing import (
+    ARGUMENTS,
+    IS_FULL,
+    JOBFLOW,
+    SHARED,
+    median_seconds,
+    precompile,
+    print_heading,
+    print_row,
+    process,
+)
 
 WORKLOADS = ("map", "report", "sort")
 SMALL_RUNS, SMALL_ROWS = 1000, 20
-DISCARD = """
-from jobflow.api import DataComponent, Port, Ports
-
-class Discard(DataComponent):
-    inputs = Ports(Port("in"))
-
-    def process(self, stream):
-        for _ in stream.batches():
-            pass
-"""
 
 
 def shared_job(name: str) -> dict:
@@ -59,7 +58,9 @@ def jobs(data: Path, scratch: Path) -> None:
     print_heading("Job", "jobflow, s", "Polars, s", "Ratio")
     ratios = []
     for name in WORKLOADS:
-        ours, theirs = median_seconds([process(*command) for command in commands(data, scratch, name)])
+        ours, theirs = median_seconds(
+            [process(*command) for command in commands(data, scratch, name)], rounds=5 if IS_FULL else 3
+        )
         if not filecmp.cmp(data / f"jobflow-{name}.csv", data / f"polars-{name}.csv", shallow=False):
             sys.exit(f"The outputs of {name} differ.")
         ratios.append(ours / theirs)
@@ -98,22 +99,21 @@ def small(data: Path, scratch: Path) -> None:
         "components": components,
         "edges": [{"from": "each", "to": "run"}],
     }
-    [seconds] = median_seconds([process(JOBFLOW, "run", save(scratch / "many.json", flow), "-q")], rounds=3)
+    [seconds] = median_seconds(
+        [process(JOBFLOW, "run", save(scratch / "many.json", flow), "-q")],
+        rounds=3 if IS_FULL else 1,
+        warm_up=IS_FULL,
+    )
     print_heading("Small graph", "ms a run")
     print_row(f"map of {SMALL_ROWS} rows, {SMALL_RUNS:,} times", seconds * 1000 / SMALL_RUNS)
 
 
 def reader(data: Path, scratch: Path) -> None:
     """In one process. jobflow's time includes checking the job and recording the run."""
-    (scratch / "discard.py").write_text(DISCARD)
     job = shared_job("map")
-    job["components"] = {"orders": job["components"]["orders"], "keep": {"type": "Discard"}}
-    path = save(scratch / "read.json", job | {"edges": job["edges"][:1]})
-
-    def ours() -> None:
-        result = jobflow.run(path, parameters={"DATA": str(scratch)})
-        assert result.ok, result.error
-
+    job["components"] = {"orders": job["components"]["orders"], "keep": {"type": "Drain"}}
+    changes = {"edges": job["edges"][:1], "parameters": job["parameters"] | {"DATA": str(scratch)}}
+    ours = runner(scratch / "read.json", job | changes)
     print_heading("FlatFileReader, rows", "jobflow, ms", "polars.read_csv, ms", "Ratio")
     types = {"order_date": pl.Date, "price": pl.Decimal(10, 2)}
     for rows in (1000, 1_000_000):
@@ -123,13 +123,13 @@ def reader(data: Path, scratch: Path) -> None:
 
 
 def main() -> None:
-    if not sys.argv[1:]:
+    if not ARGUMENTS:
         sys.exit(__doc__)
     precompile()
     for part in (jobs, memory, small, reader):
-        if part.__name__ in (sys.argv[2:] or [part.__name__]):
+        if part.__name__ in (ARGUMENTS[1:] or [part.__name__]):
             with tempfile.TemporaryDirectory() as scratch:
-                part(Path(sys.argv[1]).resolve(), Path(scratch))
+                part(Path(ARGUMENTS[0]).resolve(), Path(scratch))
             print()
 
 

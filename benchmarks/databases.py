@@ -1,11 +1,10 @@
-"""Reads and loads beside each driver called directly: python benchmarks/databases.py [DATABASE...]
+"""Reads and loads beside each driver called directly: python benchmarks/databases.py [--full] [DATABASE...]
 
 It starts its own servers. Times are of calls in one process, but for psql. Each load replaces a
 table with the rows of one CSV file; a driver is handed them ready-made.
 """
 
 import csv
-import json
 import sqlite3
 import sys
 import tempfile
@@ -15,45 +14,21 @@ from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
+import polars as pl
 import psycopg
 import pymysql
-from timing import REPOSITORY, median_seconds, print_heading, print_row, process
+from feeding import DRAINED, TABLES, runner
+from timing import IS_FULL, REPOSITORY, is_chosen, median_seconds, print_heading, print_row, process, sizes
 
-import jobflow
+from jobflow.api import Record
+from jobflow.frames import schema_of
 
 sys.path.insert(0, str(REPOSITORY))
 from tests.servers.mariadb import connect_mariadb, run_mariadb
 from tests.servers.postgresql import postgresql_program, run_postgresql
 
-SIZES = (1000, 1_000_000)
 RECORD = {"id": "long", "name": "string", "price": "decimal(10,2)", "ratio": "number", "sold": "date"}
 TABLE = "CREATE TABLE t (id bigint, name varchar(40), price decimal(10,2), ratio double precision, sold {})"
-ENDS = """
-import polars as pl
-
-from jobflow.api import DataComponent, Port, Ports
-from jobflow.frames import schema_of
-
-
-class Rows(DataComponent):
-    outputs = Ports(Port("out"))
-
-    def check(self, check):
-        self.record = check.declared("out")
-        check.provide("out", self.record)
-
-    def process(self, stream):
-        frame = pl.read_csv(stream.context.project.root / "rows.csv", schema=schema_of(self.record))
-        for part in frame.iter_slices(50_000):
-            stream.send(part)
-
-
-class Drain(DataComponent):
-    inputs = Ports(Port("in"))
-
-    def process(self, stream):
-        stream.context.dictionary["count"] = sum(map(len, stream.batches()))
-"""
 
 
 def make_rows(folder, size):
@@ -67,23 +42,19 @@ def make_rows(folder, size):
     return rows
 
 
-def job(folder, url, name, first, second, count):
+def job(folder, url, name, first, second):
     settings = {
-        "version": 1,
-        "kind": "graph",
         "connections": {"db": url},
         "records": {"Sale": RECORD},
-        "dictionary": {"count": {"type": "long", "output": True}},
         "components": {"first": first, "second": second},
         "edges": [{"from": "first", "to": "second", "record": "Sale"}],
     }
-    (folder / name).write_text(json.dumps(settings))
+    return runner(folder / name, settings)
 
-    def run():
-        result = jobflow.run(folder / name)
-        assert result.ok and result.dictionary["count"] == count, result.error
 
-    return run
+def load_file(folder, run):
+    TABLES["Sale"] = pl.read_csv(folder / "rows.csv", schema=schema_of(Record.of(**RECORD)))
+    run()
 
 
 def fetch_all(connect, cursor_of):
@@ -135,25 +106,29 @@ def measure(database, folder, servers):
         connection.commit()
     writer = {"type": "DatabaseWriter", "connection": "db", "table": "t", "mode": "replace"}
     reader = {"type": "DatabaseReader", "connection": "db", "sqlQuery": "SELECT * FROM t"}
-    for size in SIZES:
+    for size in sizes(250_000 if database is mariadb else 1_000_000):
         rows = make_rows(folder, size)
         pairs = {
-            "load": (job(folder, url, "load.json", {"type": "Rows"}, writer, None), partial(load, rows)),
+            "load": (
+                partial(load_file, folder, job(folder, url, "load.json", {"type": "Feed"}, writer)),
+                partial(load, rows),
+            ),
             "read": (
-                job(folder, url, "read.json", reader, {"type": "Drain"}, size),
+                job(folder, url, "read.json", reader, {"type": "Drain"}),
                 partial(fetch_all, connect, cursor_of),
             ),
         }
         for name, pair in pairs.items():
-            ours, theirs = median_seconds(pair, rounds=3, warm_up=size == SIZES[0])
+            is_small = size == sizes()[0]
+            ours, theirs = median_seconds(pair, rounds=3 if is_small or IS_FULL else 1, warm_up=is_small)
             print_row(f"{database.__name__} {name}", size, ours, theirs, ours / theirs)
+        assert DRAINED["second"] == size
 
 
 if __name__ == "__main__":
     print_heading("Work", "Rows", "jobflow (s)", "Direct (s)", "Ratio")
     for each in (sqlite, postgresql, mariadb):
-        if each.__name__ in (sys.argv[1:] or [each.__name__]):
+        if is_chosen(each.__name__):
             with ExitStack() as stack:
                 root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                (root / "ends.py").write_text(ENDS)
                 measure(each, root, stack)

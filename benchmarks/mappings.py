@@ -3,8 +3,6 @@
 Each side runs in this process. The graphs are timed whole, from reading the job to closing the journal.
 """
 
-import json
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from decimal import ROUND_DOWN, Decimal
@@ -12,34 +10,12 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
-from timing import median_seconds, print_heading, print_row
+from feeding import ROWS_PER_FRAME, TABLES, runner
+from timing import median_seconds, print_heading, print_row, sizes
 
-import jobflow
-
-SIZES = (1_000, 1_000_000)
-FRAME_ROWS = 100_000
 CENT = Decimal("0.01")
 
-SOURCE = '''
-import sys
-
-from jobflow.api import DataComponent, Port, Ports, Record
-
-
-class Orders(DataComponent):
-    """The benchmark's frames."""
-
-    outputs = Ports(Port("out"))
-
-    def check(self, check):
-        check.provide(
-            "out", Record.of(id="long", sku="string", quantity="integer", price="decimal(10,2)", status="string")
-        )
-
-    def process(self, stream):
-        for frame in sys.modules["__main__"].FRAMES:
-            stream.send(frame)
-'''
+ORDER = {"id": "long", "sku": "string", "quantity": "integer", "price": "decimal(10,2)", "status": "string"}
 TOTAL = (
     "$out.0.id = $in.0.id; $out.0.sku = upperCase($in.0.sku); $out.0.total = $in.0.price * $in.0.quantity;"
 )
@@ -57,16 +33,15 @@ NUMBERED = "long id = 0; function integer generate() { $out.0.id = id++; return 
 FRAMES: list[pl.DataFrame] = []
 
 
-def orders(size: int) -> list[pl.DataFrame]:
+def orders(size: int) -> pl.DataFrame:
     id = pl.int_range(size)
-    frame = pl.select(
+    return pl.select(
         id=id,
         sku=pl.format("sku-{}", id % 5000),
         quantity=(id % 9 + 1).cast(pl.Int32),
         price=(id % 10_000 / 100).cast(pl.Decimal(10, 2)),
         status=pl.when(id % 10 == 0).then(pl.lit("cancelled")).otherwise(pl.lit("paid")),
     )
-    return list(frame.iter_slices(FRAME_ROWS))
 
 
 def polars_map(size: int) -> None:
@@ -114,13 +89,13 @@ def python_generated_digit_sum(size: int) -> None:
         id += 1
         return {"id": id}
 
-    for start in range(0, size, FRAME_ROWS):
-        rows = [generate() for _ in range(min(FRAME_ROWS, size - start))]
+    for start in range(0, size, ROWS_PER_FRAME):
+        rows = [generate() for _ in range(min(ROWS_PER_FRAME, size - start))]
         [digit_sum(row) for row in rows]
 
 
 def cases(size: int) -> Iterator[tuple[str, dict, dict, Callable[[int], None]]]:
-    frames = {"type": "Orders"}
+    frames = {"type": "Feed"}
     generated = {"type": "DataGenerator", "generate": NUMBERED, "recordsNumber": size}
     keep = {"type": "Filter", "filterExpression": "$in.0.status != 'cancelled'"}
     digits = {"type": "Map", "transform": DIGIT_SUM}
@@ -136,26 +111,19 @@ def cases(size: int) -> Iterator[tuple[str, dict, dict, Callable[[int], None]]]:
     yield "DataGenerator, Map with a loop / Python", generated, digits, python_generated_digit_sum
 
 
-def run(path: Path) -> None:
-    result = jobflow.run(path)
-    if not result.ok:
-        sys.exit(result.error)
-
-
 def main() -> None:
     print_heading("Case / peer", "Rows", "jobflow (s)", "Peer (s)", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "orders.py").write_text(SOURCE)
         path = Path(folder) / "job.json"
-        for size in SIZES:
-            FRAMES[:] = orders(size)
+        for size in sizes():
+            TABLES["Order"] = orders(size)
+            FRAMES[:] = TABLES["Order"].iter_slices(ROWS_PER_FRAME)
             for name, source, component, peer in cases(size):
                 components = {"source": source, "it": component, "trash": {"type": "Trash"}}
                 edges = [{"from": "source", "to": "it"}, {"from": "it", "to": "trash"}]
-                path.write_text(
-                    json.dumps({"version": 1, "kind": "graph", "components": components, "edges": edges})
-                )
-                ours, theirs = median_seconds([partial(run, path), partial(peer, size)], rounds=3)
+                edges[0] |= {"record": "Order"} if source["type"] == "Feed" else {}
+                run = runner(path, {"records": {"Order": ORDER}, "components": components, "edges": edges})
+                ours, theirs = median_seconds([run, partial(peer, size)], rounds=3)
                 print_row(name, f"{size:,}", ours, theirs, ours / theirs)
 
 

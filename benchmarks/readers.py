@@ -1,11 +1,10 @@
-"""Each reader beside its library called directly: python benchmarks/readers.py [READER...]
+"""Each reader beside its library called directly: python benchmarks/readers.py [--full] [READER...]
 
 Both sides turn the same file into typed Polars frames. The peer checks nothing. The reader's time is a
 whole run in this process: loading and checking the job, and the journal.
 """
 
 import json
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -13,12 +12,11 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet
+from feeding import TABLES, runner
 from lxml import etree
 from python_calamine import CalamineWorkbook
-from timing import median_seconds, print_heading, print_row
-from writers import FIELDS, SIZES, SOURCE, given, orders
-
-import jobflow
+from timing import is_chosen, median_seconds, print_heading, print_row, sizes
+from writers import FIELDS, orders
 
 TYPES = orders(1).schema
 
@@ -74,20 +72,12 @@ CASES = [
 def job(path: Path, source: dict, target: dict) -> Callable[[], None]:
     edge = {"from": "source", "to": "target", "record": "Order"}
     components = {"source": source, "target": target}
-    path.write_text(
-        json.dumps({"kind": "graph", "records": {"Order": FIELDS}, "components": components, "edges": [edge]})
-    )
-
-    def run() -> None:
-        result = jobflow.run(path)
-        assert result.ok, result.error
-
-    return run
+    return runner(path, {"records": {"Order": FIELDS}, "components": components, "edges": [edge]})
 
 
 def compare(path: Path, format: str, size: int, peer: Callable[[Path], int]) -> list[float]:
-    given.data = orders(size)
-    job(path.with_name("write.json"), {"type": "Given"}, {"type": f"{format}Writer", "fileURL": path.name})()
+    TABLES["Order"] = orders(size)
+    job(path.with_name("write.json"), {"type": "Feed"}, {"type": f"{format}Writer", "fileURL": path.name})()
     ours = job(
         path.with_name("read.json"), {"type": f"{format}Reader", "fileURL": path.name}, {"type": "Trash"}
     )
@@ -95,16 +85,16 @@ def compare(path: Path, format: str, size: int, peer: Callable[[Path], int]) -> 
     def theirs() -> None:
         assert peer(path) == size
 
-    is_slow = size > SIZES[0] and format != "Parquet"
+    is_slow = size > sizes()[0] and format != "Parquet"
     return median_seconds([ours, theirs], rounds=1 if is_slow else 7, warm_up=not is_slow)
 
 
 def main() -> None:
     print_heading("Reader", "File", "Peer", "Records", "jobflow (s)", "Peer (s)", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "source.py").write_text(SOURCE)
         for format, name, library, peer in CASES:
-            for size in SIZES if f"{format}Reader" in sys.argv[1:] or not sys.argv[1:] else ():
+            most = {"Spreadsheet": 100_000, "XML": 300_000}.get(format, 1_000_000)
+            for size in sizes(most) if is_chosen(f"{format}Reader") else ():
                 ours, theirs = compare(Path(folder, name), format, size, peer)
                 print_row(
                     f"{format}Reader", name, library, f"{size:,}", ours, theirs, f"{ours / theirs:.2f}x"

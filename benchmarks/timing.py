@@ -12,6 +12,17 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parent.parent
 SHARED = REPOSITORY.parent / "shared"
 JOBFLOW = str(Path(sys.executable).with_name("jobflow"))
+# Without --full, what would take minutes runs on fewer rows or fewer times.
+IS_FULL = "--full" in sys.argv
+ARGUMENTS = [each for each in sys.argv[1:] if each != "--full"]
+
+
+def is_chosen(name: str) -> bool:
+    return name in ARGUMENTS or not ARGUMENTS
+
+
+def sizes(most: int = 1_000_000) -> tuple[int, int]:
+    return 1000, 1_000_000 if IS_FULL else most
 
 
 def precompile() -> None:

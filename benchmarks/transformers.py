@@ -1,11 +1,9 @@
-"""Times each transformer beside Polars or plain Python called directly: transformers.py [NAME]...
+"""Times each transformer beside Polars or plain Python called directly: transformers.py [--full] [NAME]...
 
 Frames come from memory and are dropped, so a job's time is its check, its run and the one component.
 Last comes the cost of a small graph that a jobflow runs many times.
 """
 
-import json
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -13,44 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
-from timing import median_seconds, print_heading, print_row
+from feeding import TABLES, runner
+from timing import IS_FULL, is_chosen, median_seconds, print_heading, print_row, sizes
 
-import jobflow
-
-SIZES = (1_000, 1_000_000)
-SMALL_RUNS = 1_000
+SMALL_RUNS = 1_000 if IS_FULL else 100
 RECORDS = {
     "orders": {"id": "long", "customer": "long", "sku": "string", "price": "decimal(10,2)"},
     "customers": {"customer": "long", "region": "string"},
     "products": {"sku": "string", "weight": "long"},
     "Sums": {"total": {"type": "long", "default": 0}},
 }
-# What the Feed components send, by the name of its record.
-TABLES: dict[str, pl.DataFrame] = {}
 PARTS = """
-from __main__ import TABLES
-from jobflow import api
-
-
-class Feed(api.DataComponent):
-    outputs = api.Ports(api.Port("out"))
-
-    def check(self, check):
-        check.provide("out", check.declared("out"))
-
-    def process(self, stream):
-        for frame in TABLES[stream.context.output("out").record.name].iter_slices(80_000):
-            stream.send(frame)
-
-
-class Drain(api.DataComponent):
-    inputs = api.Ports(api.Port("in"))
-
-    def process(self, stream):
-        for _ in stream.batches():
-            pass
-
-
 def shout(orders):
     return orders.with_columns(orders["sku"].str.to_uppercase())
 """
@@ -166,52 +137,43 @@ def make_tables(rows: int) -> None:
     TABLES["products"] = TABLES["orders"].select("sku", weight="id").unique("sku", maintain_order=True)
 
 
-def write_job(path: Path, kind: str, components: dict[str, object], edges: list[dict[str, str]]) -> Path:
-    path.write_text(json.dumps({"kind": kind, "records": RECORDS, "components": components, "edges": edges}))
-    return path
-
-
-def write_graph(folder: Path, case: Case) -> Path:
+def graph(folder: Path, case: Case) -> Callable[[], None]:
     components: dict[str, object] = {"it": case.component}
     components |= {f"feed{n}": {"type": "Feed"} for n in range(len(case.inputs))}
     components |= {f"drain{n}": {"type": "Drain"} for n in range(case.outputs)}
     edges = [{"from": f"feed{n}", "to": f"it:{n}", "record": name} for n, name in enumerate(case.inputs)]
     edges += [{"from": f"it:{n}", "to": f"drain{n}"} for n in range(case.outputs)]
-    return write_job(folder / "graph.json", "graph", components, edges)
+    return runner(folder / "graph.json", {"records": RECORDS, "components": components, "edges": edges})
 
 
-def write_repetition(folder: Path, runs: int) -> Path:
+def repetition(folder: Path, runs: int) -> Callable[[], None]:
     components: dict[str, object] = {
         "each": {"type": "DataGenerator", "generate": "$out.0.n = 1;", "recordsNumber": runs},
         "run": {"type": "ExecuteGraph", "jobURL": "graph.json"},
     }
-    return write_job(folder / "repeat.json", "jobflow", components, [{"from": "each", "to": "run"}])
+    edges = [{"from": "each", "to": "run"}]
+    return runner(folder / "repeat.json", {"kind": "jobflow", "components": components, "edges": edges})
 
 
-def run(job: Path) -> None:
-    if not (result := jobflow.run(job)).ok:
-        sys.exit(result.error)
-
-
-def main(folder: Path, names: list[str]) -> None:
+def main(folder: Path) -> None:
     (folder / "parts.py").write_text(PARTS)
-    cases = {name: case for name, case in CASES.items() if not names or case.component["type"] in names}
+    cases = {name: case for name, case in CASES.items() if is_chosen(case.component["type"])}
     print_heading("Component", "rows", "job, ms", "direct, ms", "ratio")
-    for rows in SIZES:
+    for rows in sizes():
         make_tables(rows)
         for name, case in cases.items():
             direct = partial(case.direct, *(TABLES[table] for table in case.inputs))
-            ours, theirs = median_seconds([partial(run, write_graph(folder, case)), direct], rounds=3)
+            ours, theirs = median_seconds([graph(folder, case), direct], rounds=3)
             print_row(name, f"{rows:,}", f"{ours * 1000:.1f}", f"{theirs * 1000:.1f}", ours / theirs)
     print()
     print_heading(f"A graph of 100 rows, run {SMALL_RUNS:,} times", "ms a run")
     make_tables(100)
     for name, case in cases.items():
-        write_graph(folder, case)
-        (seconds,) = median_seconds([partial(run, write_repetition(folder, SMALL_RUNS))], 1, warm_up=False)
+        graph(folder, case)
+        (seconds,) = median_seconds([repetition(folder, SMALL_RUNS)], 1, warm_up=False)
         print_row(name, seconds * 1000 / SMALL_RUNS)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary), sys.argv[1:])
+        main(Path(temporary))

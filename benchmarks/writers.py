@@ -1,4 +1,4 @@
-"""Each writer beside its library called directly: python benchmarks/writers.py [WRITER...]
+"""Each writer beside its library called directly: python benchmarks/writers.py [--full] [WRITER...]
 
 Both sides start from the same records in memory, as a frame or as rows. The writer's time is a whole
 run in this process: loading and checking the job, the journal, and syncing the file to disk.
@@ -7,21 +7,17 @@ run in this process: loading and checking the job, the journal, and syncing the 
 import csv
 import json
 import os
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 
 import polars as pl
 import pyarrow.parquet
 import xlsxwriter
+from feeding import TABLES, runner
 from lxml import etree
-from timing import median_seconds, print_heading, print_row
+from timing import is_chosen, median_seconds, print_heading, print_row, sizes
 
-import jobflow
-
-SIZES = (1000, 1_000_000)
 FIELDS = {
     "id": "long",
     "day": {"type": "date", "format": "yyyy-MM-dd"},
@@ -30,23 +26,6 @@ FIELDS = {
     "price": "decimal(10,2)",
 }
 WIDTHS = {"id": 10, "day": 10, "sku": 12, "quantity": 4, "price": 12}
-SOURCE = """
-import given
-from jobflow import api
-
-
-class Given(api.DataComponent):
-    outputs = api.Ports(api.Port("out"))
-
-    def check(self, check):
-        check.provide("out", check.declared("out"))
-
-    def process(self, stream):
-        size = api.ROWS_PER_BATCH if isinstance(given.data, list) else 100_000
-        for start in range(0, len(given.data), size):
-            stream.send(given.data[start : start + size])
-"""
-given = sys.modules["given"] = ModuleType("given")
 
 
 def orders(count: int) -> pl.DataFrame:
@@ -137,33 +116,28 @@ CASES = [
 
 def compare(folder: Path, writer: str, settings: dict, peer: Callable[..., object]) -> list[float]:
     job = {
-        "kind": "graph",
         "records": {"Order": FIELDS},
-        "components": {"given": {"type": "Given"}, "write": {"type": writer, "fileURL": "ours", **settings}},
+        "components": {"given": {"type": "Feed"}, "write": {"type": writer, "fileURL": "ours", **settings}},
         "edges": [{"from": "given", "to": "write", "record": "Order"}],
     }
-    (folder / "job.json").write_text(json.dumps(job))
-
-    def ours() -> None:
-        result = jobflow.run(folder / "job.json")
-        assert result.ok, result.error
+    ours, given = runner(folder / "job.json", job), TABLES["Order"]
 
     def theirs() -> None:
-        peer(given.data, folder / "theirs")
+        peer(given, folder / "theirs")
         with (folder / "theirs").open("rb") as file:
             os.fsync(file.fileno())
 
-    is_slow = isinstance(given.data, list) and len(given.data) > SIZES[0]
-    return median_seconds([ours, theirs], rounds=1 if is_slow else 7, warm_up=not is_slow)
+    is_slow = isinstance(given, list) and len(given) > sizes()[0]
+    return median_seconds([ours, theirs], rounds=1 if is_slow else 3, warm_up=not is_slow)
 
 
 def main() -> None:
     print_heading("Writer", "Given", "Peer", "Records", "jobflow (s)", "Peer (s)", "Ratio")
     with tempfile.TemporaryDirectory() as name:
-        (Path(name) / "source.py").write_text(SOURCE)
         for writer, settings, form, library, peer in CASES:
-            for size in SIZES if writer in sys.argv[1:] or not sys.argv[1:] else ():
-                given.data = orders(size) if form == "frame" else orders(size).to_dicts()
+            most = {"SpreadsheetWriter": 100_000, "XMLWriter": 300_000}.get(writer, 1_000_000)
+            for size in sizes(most) if is_chosen(writer) else ():
+                TABLES["Order"] = orders(size) if form == "frame" else orders(size).to_dicts()
                 ours, theirs = compare(Path(name), writer, settings, peer)
                 print_row(writer, form, library, f"{size:,}", ours, theirs, f"{ours / theirs:.2f}x")
 
