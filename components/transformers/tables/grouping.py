@@ -3,9 +3,9 @@
 import base64
 import hashlib
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -44,7 +44,7 @@ def aggregate(
         for frame in frames
     )
     reducers: list[_Table | _Checksums] = [table, *tallies.values(), *checksums.values()]
-    for piece in gathered(narrow, _PIECE_ROWS):
+    for piece in gathered(_held_while_distinct(narrow, keys), _PIECE_ROWS):
         for each in reducers:
             each.add(piece)
     if table.is_empty:
@@ -58,6 +58,24 @@ def aggregate(
             result = checksums[n].result() if n in checksums else totals.result_of(call, groups, column)
         results.append(totals.fitted(result, call))
     return pl.DataFrame(results)
+
+
+def _held_while_distinct(frames: Iterator[pl.DataFrame], keys: list[str]) -> Iterator[pl.DataFrame]:
+    """The first frames as one, until grouping would halve them. Before that it saves no memory, and is done twice."""
+    held: list[pl.DataFrame] = []
+    hashes = pl.Series(dtype=pl.UInt64)
+    next_look = 0
+    for frame in frames:
+        held.append(frame)
+        hashes.append(frame[keys].hash_rows())
+        if len(hashes) >= next_look:
+            if 2 * cast(int, hashes.approx_n_unique()) <= len(hashes):
+                break
+            next_look = 2 * len(hashes)
+    if held:
+        yield pl.concat(held)
+    del held, hashes
+    yield from frames
 
 
 def _reduce(frame: pl.DataFrame, keys: list[str], **columns: pl.Expr) -> pl.DataFrame:

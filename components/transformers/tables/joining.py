@@ -14,6 +14,8 @@ from .holding import ROWS_PER_FRAME, frame_of, gathered, pick
 # as the slave has keys, and up to this limit several times as many, which makes that a small share of it.
 _PROBE_FACTOR = 4
 _PROBE_ROWS = 500_000
+# A smaller probe hardly gains from a second core.
+_PARALLEL_ROWS = 250_000
 _MAX_SPREAD = 8
 _ROW = pl.get_index_type()
 
@@ -60,6 +62,7 @@ class Slave:
         self._index(pl.concat(keys, rechunk=True).with_row_index("start"), keep)
         is_whole = len(types) == 1 and types[0].kind in ("integer", "long")
         self._dense = _DenseKeys.of(self.keys) if is_whole else None
+        self.is_hashed = self._dense is None
 
     def _key_of(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
         # A value that is too large for the common type becomes null, and it equals nothing anyway.
@@ -114,7 +117,8 @@ class Join:
     ) -> Iterator[list[pl.DataFrame]]:
         most = max(slave.keys.height for slave in self._slaves)
         unused = [slave.keys["start"] for slave in self._slaves]
-        for frame in gathered(masters, max(most, min(most * _PROBE_FACTOR, _PROBE_ROWS))):
+        fewest = _PARALLEL_ROWS if any(slave.is_hashed for slave in self._slaves) else 0
+        for frame in gathered(masters, max(most, fewest, min(most * _PROBE_FACTOR, _PROBE_ROWS))):
             found = [slave.probe(frame) for slave in self._slaves]
             if self._kind == "full":
                 unused = [
