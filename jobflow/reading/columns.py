@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from jobflow.frames import dtype_of, is_opaque
+from jobflow.ctl.columns.series import dtype_of, is_opaque
 from jobflow.reading.table import Fault
 from jobflow.reading.values import BITS, BOOLEANS, REMEMBERED_DATES, SPACE, ValueReader
 
