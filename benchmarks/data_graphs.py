@@ -59,7 +59,9 @@ def jobs(data: Path, scratch: Path) -> None:
     ratios = []
     for name in WORKLOADS:
         ours, theirs = median_seconds(
-            [process(*command) for command in commands(data, scratch, name)], rounds=5 if IS_FULL else 3
+            [process(*command) for command in commands(data, scratch, name)],
+            rounds=5 if IS_FULL else 3,
+            warm_up=IS_FULL,
         )
         if not filecmp.cmp(data / f"jobflow-{name}.csv", data / f"polars-{name}.csv", shallow=False):
             sys.exit(f"The outputs of {name} differ.")
