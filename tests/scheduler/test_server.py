@@ -127,6 +127,7 @@ def test_a_webhook_admits_only_its_callers_and_its_values(project, serve):
     ):  # fmt: skip
         assert call(content=bad).status_code == 422, bad[:80]
     assert call(content=" " * (2 << 20)).status_code == 413
+    assert call(content=body.replace("eu", "../elsewhere")).status_code == 403
     assert firings(server) == []
 
     keyed = BEARER | {"Idempotency-Key": "a"}

@@ -4,34 +4,29 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from jobflow.errors import JobflowError
+from jobflow.journal.recorder import storable
 from jobflow.masking import mask_urls
-from jobflow.model import templates
 from jobflow.model.diagnostics import Diagnostic, InvalidJob
 from jobflow.model.document import read_text
-from jobflow.model.interface import Interface, Parameters
 from jobflow.model.job import Job
 from jobflow.model.loader import Loader
 from jobflow.model.project import CONFIG_NAME, Project
-from jobflow.model.triggers import FileTrigger, Plan, WebhookTrigger
+from jobflow.model.triggers import Plan, WebhookTrigger
 from jobflow.server.checks import loading
+from jobflow.server.scheduler.data_folders import DATA_SETTINGS, data_folders, place_among, receivers
 
 # A file of code or a missing child is not watched, so a job with problems is checked again this often.
 RECHECK_SECONDS = 30
 MAX_PROBLEMS = 10
 
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
-_MARKS = (
-    re.compile(r'"(?:triggers|expectBy)"\s*:'),
-    re.compile(r'"components"\s*:|"kind"\s*:\s*"(?:jobflow|graph)"'),
-)
-# The settings that name where a job puts, or finds, files from outside.
-_DATA_SETTINGS = ("incomingURL", "archiveURL", "failURL", "targetURL")
+_JOB = re.compile(r'"components"\s*:|"kind"\s*:\s*"(?:jobflow|graph)"')
+_OF_INTEREST = re.compile(rf'"(?:[Tt]riggers?|expect_?[Bb]y|{"|".join(DATA_SETTINGS)})"\s*:')
 _NO_PLAN = Plan([], None)
 
 _Version = tuple[int, int, int] | None
@@ -43,13 +38,13 @@ class Scheduled(NamedTuple):
     # While there are any, none of its triggers fires.
     problems: tuple[str, ...] = ()
     is_exclusive: bool = False
-    data_folders: frozenset[Path] = frozenset()
 
 
 class _Checked(NamedTuple):
     versions: dict[str, _Version]
     job: Scheduled | None
     time: float
+    data_folders: frozenset[Path]
 
 
 def _version(path: str) -> _Version:
@@ -82,7 +77,19 @@ class Catalogue:
             checked[path] = last if last and _is_current(last) else self._check(loader, Path(path), known)
         self._checked = checked
         jobs = {each.job.name: each.job for each in checked.values() if each.job}
-        return _with_conflicts(dict(sorted(jobs.items())), self.project)
+        claims = {Path(path): each.data_folders for path, each in checked.items() if each.data_folders}
+        jobs |= self._delivered(jobs, receivers(claims, {self.project.resolve(name) for name in known}))
+        return _with_clashes(dict(sorted(jobs.items())))
+
+    def _delivered(self, names: Iterable[str], owners: dict[Path, Path]) -> dict[str, Scheduled]:
+        found, name_of = {}, self.project.name_of
+        for name in names:
+            if place := place_among(self.project.resolve(name), owners):
+                problem = (
+                    f"It is not scheduled, as {name_of(owners[place])} receives files at {name_of(place)}."
+                )
+                found[name] = Scheduled(name, problems=(f"{problem} If it is a job of yours, move it.",))
+        return found
 
     def _read_config(self) -> None:
         version = _version(str(self.project.root / CONFIG_NAME))
@@ -96,50 +103,29 @@ class Catalogue:
 
     def _check(self, loader: Loader, path: Path, known: Collection[str]) -> _Checked:
         name, versions = self.project.name_of(path), {str(path): _version(str(path))}
-        found = None
-        if path.is_file() and (name in known or _looks_scheduled(path)):
+        found, folders = None, frozenset[Path]()
+        if path.is_file() and (name in known or _is_of_interest(path)):
             try:
                 with loading:
                     job = loader.inspect(path)
                 versions = {str(each.path): _version(str(each.path)) for each in job.family()} | versions
-                found = self._scheduled(job)
-            except JobflowError as error:
+                found, folders = _scheduled(job, name in known), data_folders(job, self.project)
+            except Exception as error:  # One job must not stop the others.
                 found = Scheduled(name, problems=_problems_in(error))
-        return _Checked(versions, found, time.monotonic())
+        if found and storable(name) != name:
+            found = Scheduled(storable(name), problems=("Its file's name is not UTF-8 text. Rename it.",))
+        return _Checked(versions, found, time.monotonic(), folders)
 
-    def _scheduled(self, job: Job) -> Scheduled | None:
-        written, problems = job.document.value, _described(job.problems())
-        was_meant = (
-            job.plan or not job.is_readable or any(written.get(key) for key in ("triggers", "expectBy"))
+
+def _scheduled(job: Job, is_known: bool) -> Scheduled | None:
+    if job.is_readable:
+        is_meant = any(job.document.value.get(key) for key in ("triggers", "expectBy")) or _has_misspelt_key(
+            job
         )
-        if not was_meant and not (problems and _has_misspelt_key(job)):
-            return None
-        folders = frozenset(self._data_folders(job))
-        return Scheduled(job.name, job.plan or _NO_PLAN, problems, job.spec.exclusive, folders)
-
-    def _data_folders(self, job: Job) -> Iterator[Path]:
-        places = [
-            (member.interface, node.written.get(setting))
-            for member in job.family()
-            for node in member.nodes.values()
-            for setting in _DATA_SETTINGS
-        ]
-        for trigger in job.plan.triggers if job.plan else ():
-            if isinstance(spec := trigger.spec, FileTrigger):
-                base = trigger.interface.connections.get(spec.connection or "", {}).get("url")
-                places.append((trigger.interface, os.path.join(base or "", spec.file)))
-        for interface, url in places:
-            if isinstance(url, str) and (folder := self._folder_of(interface, url)):
-                yield from () if job.path.is_relative_to(folder) else (folder,)
-
-    def _folder_of(self, interface: Interface, url: str) -> Path | None:
-        def outside(name: str) -> str:
-            return str(self.project.root) if name == "PROJECT_DIR" else "*"
-
-        with suppress(JobflowError):
-            filled = str(templates.fill(url, Parameters(interface, {}, outside).__getitem__))
-            return self.project.resolve(re.sub(r"[^/]*[*?].*", "", filled.removeprefix("file://")))
-        return None
+    else:
+        is_meant = is_known or bool(re.search(r'"(triggers|expectBy)"', read_text(job.path, job.name)))
+    problems = _described(job.problems()) if is_meant else ()
+    return Scheduled(job.name, job.plan or _NO_PLAN, problems, job.spec.exclusive) if is_meant else None
 
 
 def _has_misspelt_key(job: Job) -> bool:
@@ -148,7 +134,7 @@ def _has_misspelt_key(job: Job) -> bool:
     )
 
 
-def _problems_in(error: JobflowError) -> tuple[str, ...]:
+def _problems_in(error: Exception) -> tuple[str, ...]:
     return _described(error.diagnostics) if isinstance(error, InvalidJob) else (mask_urls(str(error)),)
 
 
@@ -158,12 +144,12 @@ def _is_current(checked: _Checked) -> bool:
     return all(_version(path) == version for path, version in checked.versions.items())
 
 
-def _looks_scheduled(path: Path) -> bool:
+def _is_of_interest(path: Path) -> bool:
     try:
         text = read_text(path, path.name)
     except JobflowError:
         return False
-    return all(mark.search(text) for mark in _MARKS)
+    return bool(_OF_INTEREST.search(text) and _JOB.search(text))
 
 
 def _json_files(root: str, home: str) -> Iterator[str]:
@@ -177,19 +163,11 @@ def _json_files(root: str, home: str) -> Iterator[str]:
                 yield os.path.join(folder, name)
 
 
-def _with_conflicts(jobs: dict[str, Scheduled], project: Project) -> dict[str, Scheduled]:
-    """A file that a partner delivers must never become a job, and an address must lead to one job."""
-    owners = {folder: job.name for job in jobs.values() for folder in job.data_folders}
+def _with_clashes(jobs: dict[str, Scheduled]) -> dict[str, Scheduled]:
+    """An address must lead to one job."""
     hooks = defaultdict(list)
-    for name in jobs:
-        path = project.resolve(name)
-        if place := next((each for each in (path, *path.parents) if each in owners), None):
-            problem = (
-                f"{name} is not scheduled, as {owners[place]} receives files at {project.name_of(place)}."
-                " If it is a job of yours, move it."
-            )
-            jobs[name] = Scheduled(name, problems=(problem,))
-        for trigger in jobs[name].plan.triggers:
+    for name, job in jobs.items():
+        for trigger in job.plan.triggers:
             if isinstance(trigger.spec, WebhookTrigger) and trigger.spec.enabled:
                 hooks[trigger.spec.webhook].append(name)
     for hook, names in hooks.items():

@@ -182,9 +182,9 @@ def call_webhook(
     address = request.client.host if request.client else ""
     hook, caller = server.webhooks.admit(name, request.headers, body, address)
     values = read_values(hook, body)
-    if values[0]:
+    if any(values):
         job = inspect_job(server.current_project(hook.spec.profile), hook.job.name)
-        check_operator_values(job, values[0], server.files)
+        check_operator_values(job, *values, server.files)
     firing, is_new = server.webhooks.fire(hook, values, caller, request.headers.get("idempotency-key"))
     if is_new:
         server.audit.record(caller, "webhook", hook.job.name, trigger=hook.trigger.name, firing=firing["id"])

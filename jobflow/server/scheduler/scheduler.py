@@ -69,7 +69,7 @@ class Scheduler:
     def refresh(self) -> None:
         with self._scanning:
             started = time.thread_time()
-            jobs = self.catalogue.scan(self.store.known_jobs() | self.jobs.keys())
+            jobs = self.catalogue.scan(self.store.known_jobs())
             is_halted = bool(self.catalogue.problems)
             if self._next_scan is None or jobs != self.jobs or is_halted != self._is_halted:
                 with self.guard:

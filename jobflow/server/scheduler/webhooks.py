@@ -42,7 +42,7 @@ class Hook(NamedTuple):
 class Webhooks:
     def __init__(self, scheduler: Scheduler, accounts: Accounts) -> None:
         self._scheduler, self._accounts = scheduler, accounts
-        self._guard = threading.RLock()
+        self._guard = threading.Lock()
         self._minute = 0
         self._counts: Counter[object] = Counter()
 
@@ -58,12 +58,12 @@ class Webhooks:
                 hint = "The schedule lists the webhooks, and the problems of their jobs."
                 raise HttpError(404, f'There is no webhook "{name}".', hint)
         else:
-            self._count((name if hook else None, address), FAILURES_A_MINUTE, "wrong credentials")
-            if hook is None or not self._knows_secret(hook, token, headers, body):
+            is_wrong = hook is None or not self._knows_secret(hook, token, headers, body)
+            # Past the limit a right guess is refused too, or the limit would not slow guessing down.
+            self._count((name if hook else None, address), FAILURES_A_MINUTE, "wrong credentials", is_wrong)
+            if hook is None or is_wrong:
                 hint = "Send an operator's API token or the webhook's secret as a bearer token."
                 raise HttpError(401, "The request has no valid credential for this webhook.", hint)
-            with self._guard:
-                self._counts[name, address] -= 1
         self._count(name, CALLS_A_MINUTE, "calls")
         return hook, caller.name if caller else f"webhook {name}"
 
@@ -79,7 +79,7 @@ class Webhooks:
         )
         return next(hooks, None)
 
-    def _count(self, what: object, limit: int, noun: str) -> None:
+    def _count(self, what: object, limit: int, noun: str, counts: bool = True) -> None:
         minute, second = divmod(self._scheduler.clock().timestamp(), 60)
         with self._guard:
             if minute != self._minute:
@@ -88,7 +88,7 @@ class Webhooks:
                 wait = math.ceil(60 - second)
                 message = f"A webhook takes at most {limit} {noun} a minute."
                 raise HttpError(429, message, f"Try again in {wait} seconds.", retryAfter=wait)
-            self._counts[what] += 1
+            self._counts[what] += counts
 
     def _secret(self, hook: Hook) -> bytes:
         scheduler, secret, problem = self._scheduler, "", None
