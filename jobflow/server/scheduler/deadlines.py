@@ -1,6 +1,6 @@
 """Alerts when a job has not succeeded by its `expectBy`. It goes by the store, so a broken file changes nothing."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from jobflow.journal import status
@@ -14,6 +14,7 @@ from jobflow.server.scheduler.store import Store
 MAX_LOOKED_INTO = 100
 
 _LONG_AGO = datetime(1970, 1, 2, tzinfo=UTC)
+_SECOND = timedelta(seconds=1)
 
 
 class Deadlines:
@@ -45,8 +46,8 @@ class Deadlines:
     def judge(self, job: str, now: datetime, remark: str, profile: str | None) -> None:
         """One alert, however many deadlines have passed."""
         cron, due = self._next[job]
-        passed = pairwise(cron.latest(_LONG_AGO, now, MAX_LOOKED_INTO + 1))
-        spans = [(start, end) for start, end in passed if end >= due]
+        passed = cron.latest(due - _SECOND, now, MAX_LOOKED_INTO)
+        spans = list(pairwise([*cron.latest(_LONG_AGO, passed[0] - _SECOND, 1), *passed]))
         missed = self._without_success(job, spans)
         with self._store.transaction():
             last_missed = missed[-1][1].timestamp() if missed and missed[-1] == spans[-1] else None
