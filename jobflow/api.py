@@ -9,7 +9,7 @@ from jobflow.model.check import Check
 from jobflow.model.control_files import ControlField, ControlFile, from_strptime, read_control_file
 from jobflow.model.declaration import Port, Ports
 from jobflow.model.entry_urls import check_entry_urls, named_urls
-from jobflow.model.inference import adapter, common_type, union
+from jobflow.model.inference import adapter, common_type, opposite, union
 from jobflow.model.job import Code, Job, Source
 from jobflow.model.project import Project
 from jobflow.model.settings import (
@@ -41,6 +41,7 @@ from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
 from jobflow.runtime.data import DataComponent, Stream
 from jobflow.runtime.effects import Effects, Transaction
+from jobflow.runtime.embedding import run_subgraph
 from jobflow.runtime.failures import Halt, StepFailed
 from jobflow.runtime.intake import WRAPPINGS, IntakeFile, canonical_name, content_hash, file_ids
 from jobflow.runtime.overrides import overridable, overridden
@@ -140,11 +141,13 @@ __all__ = [
     "import_extra",
     "milliseconds",
     "named_urls",
+    "opposite",
     "overridable",
     "overridden",
     "parse_duration",
     "parse_type",
     "read_control_file",
+    "run_subgraph",
     "status",
     "text_record",
     "to_json",

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import Check, InlineJob, Job, JobUrl, Row, Services, did_you_mean
+from jobflow.api import Check, InlineJob, Job, JobUrl, Record, RecordField, Row, Services, did_you_mean
 
 
 class CallSettings(api.Settings):
@@ -21,11 +21,19 @@ class CallSettings(api.Settings):
     pass_parameters: list[str] = Field([], description="Parameters of this job that the child gets too.")
 
 
+def check_one_child(check: Check[Any]) -> None:
+    if check.settings.job is not None and "jobURL" in check.node.written:
+        check.error('"job" and "jobURL" exclude each other.', "Remove one.", setting="job")
+
+
+def parameters_of(job: Job) -> Record:
+    return Record(RecordField(name, each.type) for name, each in job.interface.parameters.items())
+
+
 def find_child(check: Check[Any], entries: Mapping[str, Any] | None = None) -> Job | None:
     """Check the child along with this job. A child written in place has `entries` without declaring them."""
     settings = check.settings
-    if settings.job is not None and "jobURL" in check.node.written:
-        check.error('"job" and "jobURL" exclude each other.', "Remove one.", setting="job")
+    check_one_child(check)
     if settings.job is not None:
         return check.inline_child("job", entries or {})
     return check.child("jobURL", settings.job_url) if settings.job_url else None

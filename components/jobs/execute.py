@@ -7,7 +7,6 @@ from jobflow.api import (
     Check,
     Job,
     Record,
-    RecordField,
     Results,
     Row,
     RunRequest,
@@ -23,6 +22,7 @@ from .calling import (
     child_job,
     child_parameters,
     find_child,
+    parameters_of,
     passed_parameters,
 )
 from .run_status import ReportsOnChild, as_result
@@ -51,9 +51,7 @@ class ExecuteJobflow(ReportsOnChild):
         if job is None:
             # With no job to go by, whatever is assigned is checked against the child that then runs.
             return [Slot(Record(), "parameters", open=True), Slot(Record(), "dictionary", open=True)]
-        declared = job.interface.parameters.items()
-        parameters = Record(RecordField(name, each.type) for name, each in declared)
-        return [Slot(parameters, "parameters"), Slot(job.interface.inputs, "dictionary")]
+        return [Slot(parameters_of(job), "parameters"), Slot(job.interface.inputs, "dictionary")]
 
     def find_template(self, check: Check[Settings]) -> Job | None:
         return find_child(check)

@@ -18,6 +18,7 @@ from jobflow.model.job import Edge, Job, Node, Source
 from jobflow.model.jobfile import EdgeSpec, NodeSpec
 from jobflow.model.salvage import Outline
 from jobflow.model.settings import CODE_ROLES, Mistake, settings_of, validate
+from jobflow.model.subgraphs import Subgraphs
 
 if TYPE_CHECKING:
     from jobflow.model.loader import Loader
@@ -50,7 +51,9 @@ class JobBuilder:
         self.job = job
         accepted = job.interface.accept_parameters(given, complete=False)
         self._parameters = Parameters(job.interface, accepted, self._outside_value)
-        self._wanted: dict[tuple[str, str], Record] = {}
+        self._wanted: inference.Wanted = {}
+        self._subgraphs = Subgraphs(loader, job, self._parameters)
+        job.given = given
 
     def _outside_value(self, name: str) -> str:
         if name == "PROJECT_DIR":
@@ -75,7 +78,14 @@ class JobBuilder:
         ordered = wiring.in_flow_order(job)
         judges = [node for node in ordered if node.enabled and node.component.judges_text]
         texts = dict(each for node in judges for each in self._ask_for_text(node))
-        self._wanted = inference.spread_declarations(ordered) | texts
+        self._wanted = inference.spread_declarations(ordered, self._subgraphs.asked_of) | texts
+        if job.boundary and job.boundary.is_probe:
+            entrance = job.boundary_node("input")
+            asked = self._wanted.items() if entrance else ()
+            job.boundary.asked.update(
+                {port: each for (id, port), each in asked if job.nodes.get(id) is entrance}
+            )
+            return
         for node in ordered:
             inference.type_inputs(job, node)
             self._check_node(node, is_cut_off=node.id in cut_off)
@@ -131,6 +141,9 @@ class JobBuilder:
         child = self._loader.read(self.project.resolve(url))
         self.job.children.append(child)
         return child
+
+    def subgraph(self, node: Node) -> Job | None:
+        return self._subgraphs.check(node, self._wanted)
 
     def inline_child(self, node: Node, setting: str, entries: Mapping[str, Any]) -> Job:
         known = {
@@ -273,6 +286,7 @@ class JobBuilder:
         problems_before = len(self.job.diagnostics)
         unknown = self._read_settings(node)
         settings, mistakes = node.fill(self._value_or_reference)
+        node.checked = settings
         check = Check(self, node, settings)
         check.missing = {
             str(each.pointer[0]) for each in mistakes if each.code == "missing" and not each.pointer[1:]

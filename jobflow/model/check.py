@@ -158,6 +158,17 @@ class Check(Generic[SettingsT]):
         self.node.child = self._builder.inline_child(self.node, setting, entries)
         return self.node.child
 
+    def subgraph(self) -> Job | None:
+        """Check the job that this component embeds, for this use. None if it cannot be known or read."""
+        try:
+            child = self._builder.subgraph(self.node)
+        except JobflowError as error:
+            setting = "jobURL" if "jobURL" in self.node.written else None
+            self.error(error.message, error.hint, setting=setting, code="missing-job")
+            return None
+        self.node.child = child if child and child.is_readable else None
+        return self.node.child
+
     def child(self, setting: str, url: str) -> Job | None:
         """Check the job that a setting names along with this one. None if it cannot be known or read."""
         if setting in self.unknown:

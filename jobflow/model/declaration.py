@@ -68,6 +68,10 @@ class Declaration:
     needs_record: ClassVar[bool] = False
     # It has a `controlFile` setting, and a reader that feeds it leaves that file's fields as text.
     judges_text: ClassVar[bool] = False
+    # It streams through the job in its `jobURL` or `job` setting, with `jobParameters` and `passParameters`.
+    embeds_job: ClassVar[bool] = False
+    # In such a job, it stands for the caller's ports on one side: "input" or "output".
+    boundary: ClassVar[str | None] = None
     # The output that every token reaches unless the component fails, if there is one.
     sure_output: ClassVar[str | None] = None
     # The CTL settings that it runs on columns where their code allows.

@@ -9,18 +9,26 @@ from jobflow.ctl.types import DECIMAL, NUMERIC_KINDS, UNKNOWN, Field, Record, Ro
 from jobflow.errors import JobflowError
 from jobflow.model.job import Edge, Job, Node
 
+Wanted = dict[tuple[str, str], Record]
 
-def spread_declarations(ordered: list[Node]) -> dict[tuple[str, str], Record]:
+
+def opposite(port: str) -> str:
+    """The port with the same number on the other side of a subgraph's boundary."""
+    return {"in": "out", "out": "in"}.get(port, port)
+
+
+def spread_declarations(ordered: list[Node], across: Callable[[Edge, Wanted], Record | None]) -> Wanted:
     """The record that each output port is asked for, by its own edges or through those after it."""
-    wanted: dict[tuple[str, str], Record] = {}
+    wanted: Wanted = {}
     for node in reversed(ordered):
         for port, edges in node.outgoing.items():
             records = [edge.declared for edge in edges if edge.declared]
+            records = records or [record for edge in edges if (record := across(edge, wanted))]
             if not records:
                 records = [
                     wanted[edge.target.id, later]
                     for edge in edges
-                    if edge.target.component.keeps_record and _has_no_record_of_its_own(node)
+                    if edge.target.component.keeps_record and has_no_record_of_its_own(node)
                     for later in edge.target.outgoing
                     if (edge.target.id, later) in wanted and later != "error"
                 ]
@@ -29,8 +37,8 @@ def spread_declarations(ordered: list[Node]) -> dict[tuple[str, str], Record]:
     return wanted
 
 
-def _has_no_record_of_its_own(node: Node) -> bool:
-    return node.component.keeps_record or node.component.needs_record
+def has_no_record_of_its_own(node: Node) -> bool:
+    return node.component.keeps_record or node.component.needs_record or node.component.embeds_job
 
 
 def common_type(first: Type, second: Type) -> Type | None:

@@ -37,6 +37,18 @@ class Code(NamedTuple):
     source: Source
 
 
+class Boundary(NamedTuple):
+    """What one use of a subgraph means for it, by the names of the ports inside."""
+
+    given: dict[str, Record]
+    wanted: dict[str, Record]
+    # Where the wanted record is declared on the caller's very edge.
+    declared: set[str]
+    # Filled in by the build: what the subgraph asks of its inputs. A probe stops there.
+    asked: dict[str, Record]
+    is_probe: bool
+
+
 class Edge:
     def __init__(self, source: "Node", output: str, target: "Node", input: str, pointer: Pointer) -> None:
         self.source, self.output = source, output
@@ -83,6 +95,8 @@ class Node:
         self.typed_input: Record | None = None
         # What its latest run's fingerprint was made from, and that fingerprint.
         self.last_definition: tuple[dict[str, Any], bytes] | None = None
+        # The settings as far as the check knew them.
+        self.checked: Settings | None = None
         self._resolved: tuple[dict[str, Any], Settings] | None = None
 
     def downstream(self, port: str) -> list[Edge]:
@@ -132,6 +146,10 @@ class Job:
         # For a job written inside a component: where, and the parameters that it shares with the outer job.
         self.base: Pointer = ()
         self.inherited: tuple[str, ...] = ()
+        # Set if this is one use of a subgraph.
+        self.boundary: Boundary | None = None
+        # The parameters that it was checked with.
+        self.given: Mapping[str, Any] = {}
         self.document = document
         self.spec = spec
         self.kind = spec.kind
@@ -170,6 +188,10 @@ class Job:
         self, pointer: Pointer, code: str, message: str, hint: str | None = None, *, key: bool = False
     ) -> None:
         self.add(Diagnostic(self.document.place(pointer, key=key), code, message, hint))
+
+    def boundary_node(self, side: str) -> Node | None:
+        found = (node for node in self.nodes.values() if node.enabled and node.component.boundary == side)
+        return next(found, None)
 
     def references_given(self, given: Mapping[str, Any]) -> set[str]:
         """`references`, and what the defaults in force among them refer to in turn."""

@@ -11,7 +11,7 @@ from jobflow.model.builder import JobBuilder
 from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, InvalidJob, Place, Refused, TooManyErrors
 from jobflow.model.document import Document, read_text
 from jobflow.model.interface import Interface
-from jobflow.model.job import Job, Node
+from jobflow.model.job import Boundary, Job, Node
 from jobflow.model.jobfile import FORMAT_VERSION, JobFile
 from jobflow.model.project import Project
 from jobflow.model.registry import Registry
@@ -20,6 +20,7 @@ from jobflow.model.settings import Mistake, validate
 
 MAX_NESTING = 64
 MAX_COMPONENTS = 10_000
+MAX_SUBGRAPH_CHECKS = 5_000
 
 
 class Loader:
@@ -30,6 +31,9 @@ class Loader:
         self._passed: set[Job] = set()
         self._surveyed: dict[tuple[Job, tuple[Record, ...]], Job] = {}
         self._depth = 0
+        # The subgraphs that are being checked, and how many the outermost job has needed so far.
+        self._embedding: list[Path] = []
+        self._uses = 0
 
     def load(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
         """The job, if it and its children pass the check. `parameters` can settle children's names."""
@@ -77,9 +81,10 @@ class Loader:
         if key not in self._surveyed:
             again = Job(job.path, job.document, job.spec, job.interface)
             again.name, again.base, again.inherited = job.name, job.base, job.inherited
-            again.surveys = records
+            again.surveys, again.boundary, again.kind = records, job.boundary, job.kind
+            self._uses = 0
             with suppress(TooManyErrors):
-                JobBuilder(self, again, job.base, {}).build(
+                JobBuilder(self, again, job.base, job.given).build(
                     Outline(job.spec, dict(enumerate(job.spec.edges)))
                 )
             if errors := [each for each in again.diagnostics if each.severity == "error"]:
@@ -88,8 +93,33 @@ class Loader:
             self._surveyed[key] = again
         return self._surveyed[key]
 
+    def subgraph(self, path: Path, parameters: Mapping[str, Any], boundary: Boundary) -> Job:
+        """A job file, checked for one use as a subgraph."""
+        name = self.project.name_of(path)
+        if path in self._embedding:
+            raise JobflowError(f"The subgraph {name} contains itself.")
+        if not path.is_file():
+            raise self._not_found(path)
+        self._uses += 1
+        if self._uses > MAX_SUBGRAPH_CHECKS:
+            raise JobflowError(
+                f"This job's subgraphs need more than the limit of {MAX_SUBGRAPH_CHECKS:,} checks.",
+                "Split it into child jobs.",
+            )
+        self._embedding.append(path)
+        try:
+            return self.parse(path, read_text(path, name), parameters, boundary=boundary)
+        finally:
+            self._embedding.pop()
+
     def inline(
-        self, outer: Job, node: Node, setting: str, entries: Mapping[str, Any], known: Mapping[str, Any]
+        self,
+        outer: Job,
+        node: Node,
+        setting: str,
+        entries: Mapping[str, Any],
+        known: Mapping[str, Any],
+        boundary: Boundary | None = None,
     ) -> Job:
         """A job written in a component's setting, which shares the outer job's declarations."""
         raw, base = {"kind": "jobflow", **node.written[setting]}, (*node.pointer, setting)
@@ -107,9 +137,8 @@ class Loader:
             for pointer, code, message, hint in mistakes:
                 job.report(base + pointer, code, message, hint, key=code == "unknown-setting")
             job.muted |= outline.muted
-            JobBuilder(self, job, base, {name: known[name] for name in job.inherited if name in known}).build(
-                outline
-            )
+            names = _embed(job, boundary) if boundary else job.inherited
+            JobBuilder(self, job, base, {name: known[name] for name in names if name in known}).build(outline)
         return job
 
     def _not_found(self, path: Path) -> JobflowError:
@@ -124,6 +153,7 @@ class Loader:
         text: str,
         parameters: Mapping[str, Any] | None = None,
         version: tuple[int, int] = (0, 0),
+        boundary: Boundary | None = None,
     ) -> Job:
         """Check `text` as if it were the content of `path`."""
         if self._depth >= MAX_NESTING:
@@ -138,8 +168,13 @@ class Loader:
         outline, mistakes = _outline({"kind": "jobflow"} if refusal else document.value)
         job = Job(path, document, outline.spec, Interface(outline.spec, document, (), self.project))
         job.is_readable = document.text is text and not refusal
-        # Entered before its components are checked, so that a job that calls itself finds it.
-        self._jobs[path] = version, job
+        if boundary:
+            names = _embed(job, boundary)
+            parameters = {name: value for name, value in (parameters or {}).items() if name in names}
+        else:
+            # Entered before its components are checked, so that a job that calls itself finds it.
+            self._jobs[path] = version, job
+            self._uses = self._uses if self._embedding else 0
         self._depth += 1
         try:
             job.add(*diagnostics, *job.interface.diagnostics)
@@ -152,11 +187,17 @@ class Loader:
             message, end = f"The check stopped after {MAX_ERRORS} errors.", Place.at(name, text, len(text))
             job.diagnostics.append(Diagnostic(end._replace(text=""), "too-many-errors", message))
         except BaseException:
-            del self._jobs[path]
+            self._jobs.pop(path, None)
             raise
         finally:
             self._depth -= 1
         return job
+
+
+def _embed(job: Job, boundary: Boundary) -> tuple[str, ...]:
+    """Make a job one use of a subgraph. Gives the parameters that it takes; the caller reports others."""
+    job.boundary, job.kind = boundary, "graph"
+    return tuple(job.interface.parameters)
 
 
 def _outline(raw: dict[str, Any]) -> tuple[Outline, list[Mistake]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from jobflow.errors import JobflowError
 from jobflow.masking import map_strings, mask_urls
 from jobflow.model import templates
-from jobflow.model.job import Node
+from jobflow.model.job import Job, Node
 from jobflow.model.settings import Settings, settings_of
 from jobflow.model.values import to_json
 from jobflow.runtime.tokens import digest
@@ -52,7 +52,11 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
         if code.setting not in ignored:
             values = [run.parameters.get(name) for name in sorted(code.program.parameters)]
             parts[f"{code.setting} uses"] = code.program.imports, values
-    if node.child and node.child.base and run.job.kind == "graph":
+    if node.child and node.component.embeds_job:
+        shared = {*node.child.inherited, *parts.get("passParameters", ())} & node.child.references_given({})
+        parts["job"] = [_outline(run, job) for job in node.child.family()]
+        parts["shared"] = [run.parameters.get(name) for name in sorted(shared)]
+    elif node.child and node.child.base and run.job.kind == "graph":
         parts["job"] = node.child.spec.components, [edge.name for edge in node.child.edges]
     if node.enabled:
         parts["referenced"] = node.component.referenced(run.session.project, settings)
@@ -60,3 +64,33 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
     if uses_entries or not node.last_definition or node.last_definition[0] != parts:
         node.last_definition = parts, hash_of(run, parts)
     return node.last_definition[1]
+
+
+def _outline(run: "Run", job: Job) -> Any:
+    """All that decides what a subgraph does, short of what its caller gives it."""
+    interface, project = job.interface, run.session.project
+    nodes = {}
+    for node in (node for node in job.every_node.values() if node.enabled):
+        fields = settings_of(node.component.Settings)
+        written = {
+            name: value
+            for name, value in node.written.items()
+            if name not in HANDLING_SETTINGS and fields[name].role not in ("password", "inline")
+        }
+        urls = [
+            interface.connections.get(str(getattr(node.checked, fields[name].attribute)), {}).get("url")
+            for name in written
+            if fields[name].role == "connection"
+        ]
+        imports = [code.program.imports for code in node.codes]
+        code = node.component.referenced(project, node.checked)
+        nodes[node.id] = node.type, node.phase, written, urls, imports, code
+    edges = sorted(repr((edge.name, list(edge.record), list(edge.declared or ()))) for edge in job.edges)
+    used = job.references_given({}) & interface.parameters.keys()
+    defaults = {name: each.default for name in used if not (each := interface.parameters[name]).secure}
+    return (
+        nodes,
+        edges,
+        defaults,
+        job.spec.model_dump(include={"dictionary", "lookups", "sequences", "records"}),
+    )

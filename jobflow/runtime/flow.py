@@ -34,9 +34,9 @@ class Flow:
     def __init__(self, run: "Run") -> None:
         self.owner = run
         self._is_graph = run.job.kind == "graph"
-        self.turns = Turns(is_ordered=not self._is_graph)
+        self.turns: Turns = run.host.turns if run.host else Turns(is_ordered=not self._is_graph)
         home = run.session.project.home
-        self.inputs = {
+        self.inputs: dict[tuple[str, str], Input] = {
             (node.id, port): Input(
                 node.inputs[port], self.turns, len(edges), home, may_spill=len(node.incoming) > 1
             )
@@ -44,7 +44,7 @@ class Flow:
             for port, edges in node.incoming.items()
         }
         tracer = None if self._is_graph or run.plan else run.recorder
-        self.routes = {
+        self.routes: dict[Edge, Route] = {
             edge: Route(edge, self.inputs[edge.target.id, edge.input], tracer) for edge in run.job.edges
         }
         # The sequence of the last step of the phases before this one.
@@ -53,8 +53,10 @@ class Flow:
         self.failures_in_phase: set[int] = set()
         # Failed steps that the dictionary may tell of, so that a later token can act on them.
         self.failures_in_dictionary: set[int] = set()
-        self.tables = {name: Table(lookup) for name, lookup in run.job.lookups.items()}
-        self.sequences = {name: Sequence(run, name, spec) for name, spec in run.job.spec.sequences.items()}
+        self.tables: dict[str, Table] = {name: Table(lookup) for name, lookup in run.job.lookups.items()}
+        self.sequences: dict[str, Sequence] = {
+            name: Sequence(run, name, spec) for name, spec in run.job.spec.sequences.items()
+        }
         self._phases: dict[str, Row] = {}
         self._phase_steps: dict[int, int] = {}
 
@@ -96,11 +98,17 @@ class Flow:
                 sequence.release()
 
     async def _run_phase(self, number: int, nodes: list[Node]) -> None:
-        if self._is_graph:
+        if host := self.owner.host:
+            async with host.phase(is_last=number == max(self.owner.job.phases)) as self.phase_step:
+                await self._run_nodes(nodes)
+        elif self._is_graph:
             await self._run_graph_phase(number, nodes)
         else:
-            await self._load_tables(nodes)
-            await self.turns.run_all([self._run_node(self._context(node)) for node in nodes])
+            await self._run_nodes(nodes)
+
+    async def _run_nodes(self, nodes: list[Node]) -> None:
+        await self._load_tables(nodes)
+        await self.turns.run_all([self._run_node(self._context(node)) for node in nodes])
 
     def _tables_of(self, nodes: list[Node]) -> list[Table]:
         return [table for name, table in self.tables.items() if any(name in node.lookups for node in nodes)]

@@ -33,6 +33,7 @@ from jobflow.runtime.session import Session
 from jobflow.runtime.tokens import digest
 
 if TYPE_CHECKING:
+    from jobflow.runtime.embedding import Host
     from jobflow.runtime.intake import IntakeFile
     from jobflow.storage import Files
 
@@ -98,6 +99,8 @@ class Run:
         # When the calling step times out, by the monotonic clock.
         self.deadline = math.inf
         self.replay: Replay | None = None
+        # Set if it runs as a subgraph.
+        self.host: Host | None = None
         self.children = Children(self)
         self.lock: Lock | None = None
         self._held = ExitStack()

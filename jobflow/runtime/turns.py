@@ -63,6 +63,9 @@ class Turns:
         waiter.set_result(None)
         return True
 
+    def _stir(self) -> None:
+        self._busy += 1
+
     def _rest(self) -> None:
         self._busy -= 1
         while not self._busy and self._tasks:
@@ -98,7 +101,7 @@ class Turns:
             self._busy += 1
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        self._busy += 1
+        self._stir()
         task = self._loop.create_task(self._guard(work))
         # A task that is cancelled before it starts never awaits its work.
         task.add_done_callback(lambda _: work.close())
@@ -117,7 +120,7 @@ class Turns:
         if self._done.done():
             return
         if not self._tasks:
-            self._done.set_result(None)
+            self.wake(self._done)
         self._rest()
 
     def _cancel_all(self) -> None:
@@ -125,12 +128,16 @@ class Turns:
             if not task.cancelling() and task is not asyncio.current_task():
                 task.cancel()
 
+    def _hand_over(self) -> None:
+        """Whoever called `run_all` now waits for the tasks."""
+
     async def run_all(self, works: list[Coroutine[Any, Any, None]]) -> None:
         """Run these, and all that they spawn, to the end. The first error stops the others."""
         self._done = self.waiter()
         self._busy = self._outside = 0
         for work in works:
             self.spawn(work)
+        self._hand_over()
         try:
             await self._done
         finally:
@@ -139,3 +146,29 @@ class Turns:
                 await outlast(self._tasks)
                 for leftovers in (self._tasks, self._recorded, self._arrived, self.blocked, self.hopeful):
                     leftovers.clear()
+
+
+class InnerTurns(Turns):
+    """A subgraph's tasks. They end and fail as a group, but count as busy or waiting among their caller's."""
+
+    def __init__(self, outer: Turns) -> None:
+        super().__init__(is_ordered=False)
+        self._outer = outer
+        self.tick, self.blocked, self.hopeful = outer.tick, outer.blocked, outer.hopeful
+
+    def wake(self, waiter: Waiter) -> bool:
+        return self._outer.wake(waiter)
+
+    def _stir(self) -> None:
+        self._outer._stir()
+
+    def _rest(self) -> None:
+        self._outer._rest()
+
+    _hand_over = _rest
+
+    def leave(self) -> None:
+        self._outer.leave()
+
+    async def enter(self) -> None:
+        await self._outer.enter()
