@@ -1,5 +1,5 @@
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
@@ -16,7 +16,7 @@ from jobflow.api import (
     Type,
     did_you_mean,
 )
-from jobflow.ctl.types import LONG, MAX_PRECISION, NUMBER, NUMERIC_KINDS, STRING
+from jobflow.ctl.types import BOOLEAN, INTEGER, LONG, MAX_PRECISION, NUMBER, NUMERIC_KINDS, STRING
 
 from .keys import Items, check_keys, find_field, nullable, require_fixed
 
@@ -26,6 +26,8 @@ _ARITHMETIC = ("sum", "avg", "median", "stddev")
 _POSITIONAL = ("first", "last", "firstnotnull", "lastnotnull")
 _FUNCTIONS = (*COUNTS, *_ARITHMETIC, "min", "max", "modus", *_POSITIONAL, *CHECKSUMS)
 _CALL = re.compile(r"\s*(\w+)\s*\(\s*\$?(.*?)\s*\)\s*")
+_QUOTED = re.compile(r"""(?s)\s*(["'])(.*)\1\s*""")
+_NUMBER = re.compile(r"\s*-?\d+(\.\d+)?([eE][-+]?\d+)?\s*")
 # The fraction digits of a decimal average, as of any division in CTL, and the most that it can gain.
 _AVERAGE_SCALE = 10
 _MAX_EXTRA_SCALE = 18
@@ -39,6 +41,11 @@ class Call(NamedTuple):
     result: RecordField
 
 
+class Constant(NamedTuple):
+    value: Any
+    result: RecordField
+
+
 class Aggregate(DataComponent):
     """Send one record for each group: its key, then its aggregates.
 
@@ -47,8 +54,15 @@ class Aggregate(DataComponent):
 
     class Settings(api.Settings):
         aggregate_key: Items = Field([], description="The fields to group by. With none, all is one group.")
-        aggregates: dict[str, str] = Field(
-            {}, description=f'Output fields, such as `{{"total": "sum(price)"}}`: {", ".join(_FUNCTIONS)}.'
+        aggregates: dict[str, str | bool | int | float] = Field(
+            {},
+            description=f'Output fields, such as `{{"total": "sum(price)"}}`: {", ".join(_FUNCTIONS)}. '
+            "A number, a boolean or text in quotes is a constant.",
+        )
+        equal_null: bool = Field(
+            True,
+            alias="equalNULL",
+            description="If false, each record with a null in its key is a group of its own.",
         )
         zero_count_record: bool = Field(
             False, description="For empty input, send one record with counts of 0 and nulls."
@@ -65,22 +79,47 @@ class Aggregate(DataComponent):
             check.error('This needs "aggregates", "aggregateKey" or both.', code="missing")
         self._names = list(dict.fromkeys(settings.aggregate_key))
         keys = check_keys(check, "aggregateKey", self._names)
-        calls = [_check_call(check, name, text) for name, text in settings.aggregates.items()]
-        self._calls = [call for call in calls if call]
-        self._record = nullable(Record([*filter(None, keys), *(call.result for call in self._calls)]))
-        check.provide("out", self._record if all(keys) and all(calls) else UNKNOWN)
+        parts = [_check_part(check, name, written) for name, written in settings.aggregates.items()]
+        self._calls = [part for part in parts if isinstance(part, Call)]
+        self._constants = {part.result.name: part.value for part in parts if isinstance(part, Constant)}
+        self._record = nullable(Record([*filter(None, keys), *(part.result for part in parts if part)]))
+        check.provide("out", self._record if all(keys) and all(parts) else UNKNOWN)
 
     def process(self, stream: Stream[Settings]) -> None:
-        from .tables.grouping import aggregate
+        from .tables.grouping import APART, aggregate, nulls_apart, with_constants
         from .tables.holding import ROWS_PER_FRAME, frames_of
 
-        result = aggregate(frames_of(stream), self._names, self._calls, stream.context.zone)
+        frames, names = frames_of(stream), self._names
+        if names and not stream.settings.equal_null:
+            frames, names = nulls_apart(frames, names), [*names, APART]
+        result = aggregate(frames, names, self._calls, stream.context.zone)
         if result is not None:
             for frame in result.iter_slices(ROWS_PER_FRAME):
-                stream.send(frame)
+                stream.send(with_constants(frame, self._constants, self._record))
         elif stream.settings.zero_count_record:
             zeros = {call.result.name: 0 for call in self._calls if call.function in COUNTS}
-            stream.send([self._record.defaults | zeros])
+            stream.send([self._record.defaults | zeros | self._constants])
+
+
+def _check_part(check: Check[Aggregate.Settings], name: str, written: Any) -> Call | Constant | None:
+    value = text = api.to_text(written)
+    if name in check.settings.aggregate_key:
+        return _check_call(check, name, text)
+    if quoted := _QUOTED.fullmatch(text):
+        type, value = STRING, quoted[2]
+    elif number := _NUMBER.fullmatch(text):
+        type = NUMBER if number[1] or number[2] else INTEGER if abs(float(text)) < 2**31 else LONG
+    elif text in ("true", "false"):
+        type = BOOLEAN
+    else:
+        return _check_call(check, name, text)
+    declared = (check.declared("out") or Record()).fields.get(name)
+    type = declared.type if declared else type
+    try:
+        return Constant(api.coerce(value, type, check.project.zone), RecordField(name, type))
+    except api.JobflowError as error:
+        check.error(f'In "{name}": {error.message}', error.hint, setting="aggregates")
+        return None
 
 
 def _check_call(check: Check[Aggregate.Settings], name: str, text: str) -> Call | None:
@@ -93,7 +132,10 @@ def _check_call(check: Check[Aggregate.Settings], name: str, text: str) -> Call 
     if name in check.settings.aggregate_key:
         refuse("the key already gives a field of this name.", "Give the aggregate another name.")
     elif not match:
-        refuse(f'"{text}" is not a function of one field.', "Write it like sum(price).")
+        refuse(
+            f'"{text}" is not a function of one field.',
+            "Write it like sum(price), or put a constant in quotes.",
+        )
     elif function not in _FUNCTIONS:
         hint = did_you_mean(function, _FUNCTIONS) or f"The functions are: {', '.join(_FUNCTIONS)}."
         refuse(f'there is no function "{match[1]}".', hint)

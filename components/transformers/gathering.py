@@ -1,19 +1,13 @@
 """Concatenate and Merge: several inputs become one, in a fixed order."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import Check, Component, Context, DataComponent, JobflowError, Port, Ports, Stream, to_text
+from jobflow.api import Check, Component, Context, DataComponent, Port, Ports, Stream
 
 from .keys import Items, check_sort_keys, sort_keys
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from .tables.ordering import Order
 
 
 class _Gathering(Component):
@@ -44,26 +38,10 @@ class Merge(_Gathering, DataComponent):
         check_sort_keys(check, "mergeKey", check.settings.merge_key)
 
     def process(self, stream: Stream[Settings]) -> None:
-        from .tables.ordering import Order, merge_frames
+        from .tables.ordering import Order, merge_frames, sorted_frames
 
         record = stream.context.inputs["in"].record
         order = Order(sort_keys(record, stream.settings.merge_key), list(record.fields))
-        for frame in merge_frames((_in_order(stream, port, order) for port in stream.context.inputs), order):
+        inputs = (sorted_frames(stream, port, order.keys, "mergeKey") for port in stream.context.inputs)
+        for frame in merge_frames(inputs, order):
             stream.send(frame)
-
-
-def _in_order(stream: Stream[Any], port: str, order: "Order") -> "Iterator[pl.DataFrame]":
-    from .tables.holding import ROWS_PER_FRAME, frames_of, gathered
-
-    last, count = None, 0
-    for frame in gathered(frames_of(stream, port), ROWS_PER_FRAME):
-        joined = frame if last is None else last.vstack(frame)
-        if (row := order.first_misplaced(joined)) is not None:
-            before, after = (to_text(order.values_at(joined, each)) for each in (row - 1, row))
-            raise JobflowError(
-                f"Input {Merge.inputs.number(port)} is not sorted: its record {max(count, 1) + row} "
-                f"has the key {after}, which follows {before}.",
-                'Put a Sort before it, or correct "mergeKey".',
-            )
-        last, count = frame.tail(1), count + frame.height
-        yield frame

@@ -43,12 +43,12 @@ def key_names(record: Record, names: Iterable[str]) -> list[str]:
 
 
 def sort_keys(record: Record, items: Iterable[str]) -> list[SortKey]:
-    keys = [_sort_key(record, item) for item in items]
+    keys = [sort_key(record, item) for item in items]
     key_names(record, (key.name for key in keys))
     return keys
 
 
-def _sort_key(record: Record, item: str) -> SortKey:
+def sort_key(record: Record, item: str) -> SortKey:
     """Read "total", "total desc" or "total(d)". A field's own name is never taken apart."""
     match = None if item in record else _ORDERED.fullmatch(item.strip())
     return SortKey(match[1], (match[2] or match[3])[0] in "dD") if match else SortKey(item)
@@ -74,7 +74,7 @@ def check_keys(check: Check[Any], setting: str, names: Iterable[str]) -> list[Re
 
 
 def check_sort_keys(check: Check[Any], setting: str, items: Iterable[str] | None) -> None:
-    check_keys(check, setting, (_sort_key(check.input or UNKNOWN, item).name for item in items or ()))
+    check_keys(check, setting, (sort_key(check.input or UNKNOWN, item).name for item in items or ()))
 
 
 def require_fixed(check: Check[Any], *settings: str) -> bool:

@@ -13,7 +13,7 @@ from jobflow.storage.archives import unwrap
 
 from .errors import BadSetting, BadValue
 from .outputs import OutputFile, Outputs
-from .parts import Partitions, split
+from .parts import Partitions, split, window
 from .targets import Names, Target, key_tags
 from .texts import FieldText
 
@@ -28,6 +28,8 @@ class WriterSettings(api.Settings):
     append: bool = Field(False, description="Add to the file instead of replacing it.")
     exclude_fields: list[str] = Field([], description="Fields that are not written.")
     create_empty_files: bool = Field(True, description="Write the file even if no record comes.")
+    record_skip: int = Field(0, ge=0, description="Leave out so many records at the start.")
+    record_count: int | None = Field(None, ge=0, description="Write at most so many records, in all files.")
     records_per_file: int | None = Field(
         None,
         ge=1,
@@ -168,9 +170,13 @@ def _write(format: Format, file: OutputFile, batches: Iterable[Batch]) -> None:
         raise error.located(str(file.target), current, before) from None
 
 
+def _chosen(stream: Stream[WriterSettings]) -> Iterator[Batch]:
+    return window(stream.batches(), stream.settings.record_skip, stream.settings.record_count)
+
+
 def _files(stream: Stream[WriterSettings], names: Names) -> Iterator[tuple[Target, Iterable[Batch]]]:
     settings, context = stream.settings, stream.context
-    for tag, batches in _partitions(stream) if settings.partition_key else [("", stream.batches())]:
+    for tag, batches in _partitions(stream) if settings.partition_key else [("", _chosen(stream))]:
         count = 0
         for count, run in enumerate(split(batches, settings.records_per_file), 1):
             yield names.target(tag, count - 1), run
@@ -191,7 +197,7 @@ def _partitions(stream: Stream[WriterSettings]) -> Iterator[tuple[str | int, Ite
     fields = [FieldText(record[name], context.zone) for name in settings.partition_key]
     with tempfile.TemporaryFile(dir=context.project.home) as scratch:
         partitions = Partitions(record, fields, scratch)
-        partitions.fill(stream.batches())
+        partitions.fill(_chosen(stream))
         tags = key_tags(partitions.offsets)
         for number, key in enumerate(partitions.offsets):
             yield tags[key] if settings.partition_file_tag == "key" else number, partitions.batches(key)

@@ -22,6 +22,16 @@ def sliced(batch: Batch, start: int, count: int) -> Batch:
     return Batch(batch.record, data)
 
 
+def window(batches: Iterable[Batch], skip: int, count: int | None) -> Iterator[Batch]:
+    """At most `count` rows, after the first `skip`."""
+    for batch in batches:
+        taken = len(batch) - skip if count is None else min(len(batch) - skip, count)
+        if taken > 0:
+            yield sliced(batch, skip, taken)
+            count = count and count - taken
+        skip = max(skip - len(batch), 0)
+
+
 def split(batches: Iterable[Batch], size: int | None) -> Iterator[Iterator[Batch]]:
     """Runs of `size` rows, to be read in order. Without a size there is one, unless there are no rows."""
 

@@ -9,13 +9,16 @@ from typing import Any, cast
 
 import polars as pl
 
-from jobflow.api import to_text
+from jobflow.api import Record, Row, to_text
+from jobflow.frames import to_column
 
 from ..aggregate import CHECKSUMS, Call
 from . import totals
-from .holding import gathered, key_columns
+from .holding import frame_of, gathered, key_columns
 
 _PIECE_ROWS = 500_000
+# No field's name has a space.
+APART = "null apart"
 # These need each distinct value of a group, with the number of times it came.
 _ON_TALLIES = ("countunique", "median", "modus")
 
@@ -57,7 +60,27 @@ def aggregate(
         else:
             result = checksums[n].result() if n in checksums else totals.result_of(call, groups, column)
         results.append(totals.fitted(result, call))
-    return pl.DataFrame(results)
+    return frame_of(results, groups.height)
+
+
+def nulls_apart(frames: Iterable[pl.DataFrame], names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """With a further key that tells apart the rows with a null in theirs."""
+    count = 0
+    for frame in frames:
+        number = pl.int_range(count, count + frame.height)
+        yield frame.with_columns(
+            pl.when(pl.any_horizontal(pl.col(names).is_null())).then(number).alias(APART)
+        )
+        count += frame.height
+
+
+def with_constants(frame: pl.DataFrame, constants: Row, record: Record) -> pl.DataFrame:
+    """The columns of `record`."""
+    fixed = {
+        name: to_column(name, [value], record[name].type).new_from_index(0, frame.height)
+        for name, value in constants.items()
+    }
+    return frame_of([fixed[name] if name in fixed else frame[name] for name in record.fields], frame.height)
 
 
 def _held_while_distinct(frames: Iterator[pl.DataFrame], keys: list[str]) -> Iterator[pl.DataFrame]:

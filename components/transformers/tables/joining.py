@@ -50,8 +50,15 @@ class Slave:
     """A slave's rows, stored so that those of one key are neighbours: `count` of them from `start`."""
 
     def __init__(
-        self, frames: Iterable[pl.DataFrame], record: Record, key: Sequence[tuple[str, str, Type]], keep: str
+        self,
+        frames: Iterable[pl.DataFrame],
+        record: Record,
+        key: Sequence[tuple[str, str, Type]],
+        keep: str,
+        *,
+        nulls_match: bool = False,
     ) -> None:
+        self._nulls_match = nulls_match
         self._master_names, names, types = zip(*key, strict=True)
         self._schema = {f"key{n}": dtype_of(type) for n, type in enumerate(types)}
         keys, rows = [pl.DataFrame(schema=self._schema)], [pl.DataFrame(schema=schema_of(record))]
@@ -60,7 +67,7 @@ class Slave:
             rows.append(pick(frame, record.fields))
         self.rows = pl.concat(rows, rechunk=True)
         self._index(pl.concat(keys, rechunk=True).with_row_index("start"), keep)
-        is_whole = len(types) == 1 and types[0].kind in ("integer", "long")
+        is_whole = not nulls_match and len(types) == 1 and types[0].kind in ("integer", "long")
         self._dense = _DenseKeys.of(self.keys) if is_whole else None
         self.is_hashed = self._dense is None
 
@@ -87,7 +94,9 @@ class Slave:
         else:
             key = pl.struct(names)
             is_kept = key.is_first_distinct() if keep == "first" else key.is_last_distinct()
-            self.keys = keys.filter(is_kept | pl.any_horizontal(pl.col(names).is_null()))
+            self.keys = keys.filter(
+                is_kept if self._nulls_match else is_kept | pl.any_horizontal(pl.col(names).is_null())
+            )
             self._order = self.keys["start"]
             self.keys = self.keys.drop("start").with_row_index("start")
 
@@ -97,7 +106,9 @@ class Slave:
         keys = self._key_of(masters, self._master_names)
         if self._dense:
             return self._dense.find(keys)
-        query = keys.lazy().join(self.keys.lazy(), names, how="left", maintain_order="left")
+        query = keys.lazy().join(
+            self.keys.lazy(), names, how="left", maintain_order="left", nulls_equal=self._nulls_match
+        )
         return query.drop(names).collect(engine="in-memory")
 
     def row_numbers(self, places: pl.Series) -> pl.Series:
@@ -113,14 +124,18 @@ class Join:
         self._kind = kind
 
     def pairs(
-        self, masters: Iterable[pl.DataFrame], reject: Callable[[pl.DataFrame], None] | None
+        self,
+        masters: Iterable[pl.DataFrame],
+        reject: Callable[[pl.DataFrame], None] | None,
+        spare: Callable[[pl.DataFrame], None] | None = None,
     ) -> Iterator[list[pl.DataFrame]]:
+        """`reject` gets the masters without a match, and `spare` such records of the only slave."""
         most = max(slave.keys.height for slave in self._slaves)
         unused = [slave.keys["start"] for slave in self._slaves]
         fewest = _PARALLEL_ROWS if any(slave.is_hashed for slave in self._slaves) else 0
         for frame in gathered(masters, max(most, fewest, min(most * _PROBE_FACTOR, _PROBE_ROWS))):
             found = [slave.probe(frame) for slave in self._slaves]
-            if self._kind == "full":
+            if self._kind == "full" or spare:
                 unused = [
                     starts.filter(~starts.is_in(each["start"].implode()))
                     for starts, each in zip(unused, found, strict=True)
@@ -129,6 +144,9 @@ class Join:
         if self._kind == "full":
             for slave, starts in zip(self._slaves, unused, strict=True):
                 yield from self._leftovers(slave, starts)
+        elif spare:
+            for _, rows in self._leftovers(self._slaves[0], unused[0]):
+                spare(rows)
 
     def _matches(
         self, frame: pl.DataFrame, found: list[pl.DataFrame], reject: Callable[[pl.DataFrame], None] | None

@@ -7,7 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from jobflow.api import JobflowError, Stream, to_text
+
 from ..keys import SortKey
+from .holding import ROWS_PER_FRAME, frames_of, gathered
 
 
 class Order:
@@ -54,6 +57,25 @@ class Order:
     def rows_before(self, frame: pl.DataFrame, key: Any, *, or_equal: bool) -> int:
         search = bisect_right if or_equal else bisect_left
         return search(range(frame.height), key, key=lambda row: self.key_at(frame, row))
+
+
+def sorted_frames(
+    stream: Stream[Any], port: str, keys: Sequence[SortKey], setting: str
+) -> Iterator[pl.DataFrame]:
+    """An input that must be in the order that a setting gives."""
+    order = Order(keys, list(stream.context.inputs[port].record.fields))
+    last, count = None, 0
+    for frame in gathered(frames_of(stream, port), ROWS_PER_FRAME):
+        joined = frame if last is None else last.vstack(frame)
+        if (row := order.first_misplaced(joined)) is not None:
+            before, after = (to_text(order.values_at(joined, each)) for each in (row - 1, row))
+            raise JobflowError(
+                f"Input {stream.context.node.component.inputs.number(port)} is not sorted: its record "
+                f"{max(count, 1) + row} has the key {after}, which follows {before}.",
+                f'Put a Sort before it, or correct "{setting}".',
+            )
+        last, count = frame.tail(1), count + frame.height
+        yield frame
 
 
 class _Source:

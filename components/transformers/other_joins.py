@@ -1,0 +1,120 @@
+"""MergeJoin, CrossJoin and DataIntersection: HashJoin's checks and mapping, with other ways to pair."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from jobflow.api import Check, Port, Ports, Record, Stream
+from jobflow.ctl.types import LONG
+
+from .hash_join import HashJoin, Joiner, JoinKey, KeySettings, TransformSettings, check_join_keys, key_type
+from .keys import SortKey, sort_key
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# No field's name has a space.
+_SAME = "same key"
+
+
+class MergeJoin(Joiner):
+    """Join inputs that are sorted by the key, holding little more than one key's records.
+
+    Results are in key order, and a null key matches nothing. A record that is out of order fails the job.
+    """
+
+    class Settings(HashJoin.Settings):
+        pass
+
+    inputs, outputs = HashJoin.inputs, HashJoin.outputs
+
+    def find_keys(self, check: Check[Any], master: Record, slaves: list[Record]) -> list[JoinKey]:
+        descending: dict[str, bool] = {}
+
+        def plain(record: Record, item: str) -> str:
+            name, is_descending = sort_key(record, item)
+            if record is master:
+                descending[name] = descending.get(name, False) or is_descending
+            return name
+
+        keys = check_join_keys(check, master, slaves, plain)
+        if not all(keys):
+            return keys
+        if len({tuple(name for name, _, _ in key) for key in keys}) > 1:
+            message = "The master has one order, so every slave must be joined on the same master fields."
+            check.error(message, "Use a HashJoin.", setting="joinKey")
+            return [[] for _ in keys]
+        self._order = [SortKey(name, descending[name]) for name, _, _ in keys[0]]
+        self._types = [type for _, _, type in keys[0]]
+        for key in keys[1:]:
+            self._types = [key_type(one, each[2]) or one for one, each in zip(self._types, key, strict=True)]
+        return keys
+
+    def pairs(self, stream: Stream[Any]) -> "Iterator[list[pl.DataFrame]]":
+        from .tables.merge_joining import MergedInputs
+        from .tables.ordering import sorted_frames
+
+        orders = [self._order] + [
+            [each._replace(name=other) for each, (_, other, _) in zip(self._order, key, strict=True)]
+            for key in self._keys
+        ]
+        inputs = [
+            (sorted_frames(stream, port, order, "joinKey"), order)
+            for port, order in zip(self._ports, orders, strict=True)
+        ]
+        merged = MergedInputs(
+            inputs, [stream.context.inputs[port].record for port in self._ports], self._types
+        )
+        keep = stream.settings.slave_duplicates
+        return merged.pairs(self._carried, self._kind, keep, self.sender(stream, "unmatched"))
+
+
+class CrossJoin(Joiner):
+    """Join each record of the first input to every record of the others, which are held in memory."""
+
+    class Settings(TransformSettings):
+        pass
+
+    inputs = HashJoin.inputs
+    outputs = Ports(Port("out"))
+
+    def find_keys(self, check: Check[Any], master: Record, slaves: list[Record]) -> list[JoinKey]:
+        return [[(_SAME, _SAME, LONG)] for _ in slaves]
+
+    def frames(self, stream: Stream[Any], port: str) -> "Iterator[pl.DataFrame]":
+        import polars as pl
+
+        for frame in super().frames(stream, port):
+            yield pl.DataFrame([*frame, pl.repeat(0, frame.height, eager=True).alias(_SAME)])
+
+
+class DataIntersection(Joiner):
+    """Compare two inputs by a key: records only in A, pairs that are in both, and records only in B.
+
+    The inputs need not be sorted. B is held in memory. `transform` fills `both` as `$out.0`.
+    """
+
+    class Settings(KeySettings):
+        equal_null: bool = Field(
+            True, alias="equalNULL", description="Whether a null key matches a null key."
+        )
+
+    inputs = Ports(Port("a", required=True), Port("b", required=True))
+    outputs = Ports(Port("onlyA"), Port("both"), Port("onlyB"))
+    result_port, unmatched_port = "both", "onlyA"
+
+    def check(self, check: Check[Any]) -> None:
+        super().check(check)
+        check.provide("onlyB", check.inputs["b"])
+
+    def pairs(self, stream: Stream[Any]) -> "Iterator[list[pl.DataFrame]]":
+        from .tables.joining import Join, Slave
+
+        settings, only_b = stream.settings, self.sender(stream, "onlyB")
+        held = stream.context.inputs["b"].record if only_b else self._carried[1]
+        frames, keep = self.frames(stream, "b"), settings.slave_duplicates
+        slave = Slave(frames, held, self._keys[0], keep, nulls_match=settings.equal_null)
+        join = Join(self._carried[0], [slave], "inner")
+        for left, right in join.pairs(self.frames(stream, "a"), self.sender(stream, "onlyA"), only_b):
+            yield [left, right.drop(name for name in held.fields if name not in self._carried[1])]
