@@ -108,9 +108,8 @@ class Check(Generic[SettingsT]):
     ) -> Code:
         """Compile a CTL setting: bare statements, or a program that defines `entries`."""
         source = self.source(setting)
-        return self._keep(
-            setting, source, ctl.compile_program(source.text, self._scope(inputs, outputs), entries)
-        )
+        program = ctl.compile_program(source.text, self._scope(inputs, outputs), entries)
+        return self._keep(setting, source, program, frozenset(n for n in outputs if outputs[n].open))
 
     def expression(
         self, setting: str, inputs: Slots, result: Type = BOOLEAN, source: Source | None = None
@@ -134,13 +133,15 @@ class Check(Generic[SettingsT]):
             {name: Type(each.type) for name, each in self.job.spec.sequences.items()},
         )
 
-    def _keep(self, setting: str, source: Source, program: ctl.Program) -> Code:
+    def _keep(
+        self, setting: str, source: Source, program: ctl.Program, open_outputs: frozenset[int] = frozenset()
+    ) -> Code:
         for problem in program.problems:
             place = source.place(problem.start, problem.end)
             self.report(place, problem.code, problem.message, problem.hint, setting)
         self.job.references |= program.parameters
         self.node.lookups |= program.lookups
-        code = Code(setting, program, source)
+        code = Code(setting, program, source, open_outputs)
         self.node.codes.append(code)
         return code
 

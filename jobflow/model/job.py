@@ -35,6 +35,8 @@ class Code(NamedTuple):
     setting: str
     program: Program
     source: Source
+    # The outputs whose fields are whatever it assigns.
+    open_outputs: frozenset[int] = frozenset()
 
 
 class Boundary(NamedTuple):
