@@ -20,6 +20,7 @@ from jobflow.server import pages
 from jobflow.server.access import require
 from jobflow.server.alerting import SWEEP_SECONDS, Alerting
 from jobflow.server.context import Server
+from jobflow.server.design import routes as design
 from jobflow.server.errors import HttpError, as_problem
 from jobflow.server.guards import Guards
 from jobflow.server.models import Problem, sendable
@@ -35,6 +36,7 @@ ROUTERS = [
     history.router,
     files.router,
     schedule.router,
+    design.router,
 ]
 # These need no login, or check a credential of their own.
 PUBLIC_ROUTERS = [

@@ -1,0 +1,56 @@
+"""What the palette, the forms and the completion are made from."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+from jobflow.catalogue import describe, describe_settings
+from jobflow.errors import JobflowError
+from jobflow.model import jobfile
+from jobflow.model.declaration import Declaration
+from jobflow.model.project import Project
+from jobflow.model.registry import Registry
+from jobflow.model.settings import Settings
+from jobflow.server.checks import loading
+from jobflow.server.design import models
+from jobflow.server.models import Json
+
+DECLARATIONS: dict[str, type[Settings]] = {
+    "job": jobfile.JobFile,
+    "component": jobfile.NodeSpec,
+    "parameter": jobfile.ParameterSpec,
+    "entry": jobfile.EntrySpec,
+    "field": jobfile.FieldSpec,
+}
+
+# An edited plugin is imported again, and is then another class.
+_described: Callable[[str, type[Declaration]], Json] = lru_cache(1024)(describe)
+
+
+@cache
+def _declarations() -> dict[str, list[Json]]:
+    return {name: describe_settings(model) for name, model in DECLARATIONS.items()}
+
+
+def catalogue_of(project: Project) -> models.Catalogue:
+    registry, components, unloadable = Registry(project), [], []
+    with loading:
+        for name in registry.names():
+            try:
+                components.append(_described(name, registry.load(name)))
+            except JobflowError as error:
+                unloadable.append(error.message)
+    return models.Catalogue(components=components, declarations=_declarations(), unloadable=unloadable)
+
+
+@cache
+def ctl_functions() -> list[models.Function]:
+    from jobflow.ctl.functions import FUNCTIONS
+
+    return [
+        models.Function(
+            name=name,
+            signatures=[each.signature for each in entries],
+            summary=" ".join(dict.fromkeys(each.scalar.__doc__ or "" for each in entries)),
+        )
+        for name, entries in sorted(FUNCTIONS.items())
+    ]
