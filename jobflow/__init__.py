@@ -19,11 +19,12 @@ def run(
     dictionary: Mapping[str, Any] | None = None,
     *,
     profile: str | None = None,
+    executor: str | None = None,
 ) -> "RunResult":
     """Check a job and run it. A failed job is a result; if nothing ran, this raises JobflowError."""
-    from jobflow.runtime.launch import run_job
+    from jobflow.runtime.launch import Options, run_job
 
-    return run_job(Path(path), parameters or {}, dictionary or {}, profile)
+    return run_job(Path(path), parameters or {}, dictionary or {}, profile, Options(executor=executor))
 
 
 def resume(

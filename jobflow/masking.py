@@ -72,12 +72,38 @@ class Masker:
     def add(self, name: str, value: str) -> None:
         if not value.strip() or value in self._names:
             return
-        self._uses[name] = uses = self._uses.get(name, 0) + 1
-        unique = name if uses == 1 else f"{name}~{uses}"
+        unique = name
+        while unique in self._texts:
+            self._uses[name] = uses = self._uses.get(name, 1) + 1
+            unique = f"{name}~{uses}"
         for suffix, text in _spellings(value):
             self._names.setdefault(text, unique + suffix)
             self._texts[unique + suffix] = text
         self._stale = True
+
+    def names(self) -> list[str]:
+        return [name for name in self._texts if "#" not in name]
+
+    def within(self, value: Any) -> "Masker":
+        """Knows only those secrets that occur in a nested value, by the same names."""
+        found: set[str] = set()
+        map_strings(value, lambda text: found.update(_REFERENCE.findall(self.conceal(text))) or text)  # type: ignore[func-returns-value]
+        wanted, part = {name.partition("#")[0] for name in found}, Masker()
+        if wanted:
+            part._learn(
+                {name: text for name, text in self._texts.items() if name.partition("#")[0] in wanted}
+            )
+        return part
+
+    def absorb(self, other: "Masker") -> None:
+        self._learn(other._texts)
+
+    def _learn(self, texts: dict[str, str]) -> None:
+        for name, text in texts.items():
+            while self._texts.setdefault(name, text) != text and text not in self._names:
+                name = f"other {name}"
+            self._stale |= text not in self._names
+            self._names.setdefault(text, name)
 
     def notice(self, text: str) -> None:
         """Learn the passwords of the URLs and headers in `text`, to hide them wherever else they turn up."""

@@ -1,4 +1,5 @@
 pytest_plugins = [
+    "tests.servers.dask",
     "tests.browser.browsing",
     "tests.file_actions",
     "tests.projects",

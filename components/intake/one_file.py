@@ -56,6 +56,7 @@ class FileStep:
             {name: value for name, value in entries.items() if name in self._job.interface.inputs},
             label=listed["name"],
             file=file,
+            executor=self._settings.executor,
         )
 
     def _take_up(self) -> bool:

@@ -19,6 +19,9 @@ class CallSettings(api.Settings):
         {}, description="Parameters for the child. They win over all others."
     )
     pass_parameters: list[str] = Field([], description="Parameters of this job that the child gets too.")
+    executor: api.Executor | None = Field(
+        None, description="`inline`, `processes` or a Dask scheduler's address. By default the project's."
+    )
 
 
 def check_one_child(check: Check[Any]) -> None:

@@ -86,6 +86,7 @@ class ExecuteJobflow(ReportsOnChild):
             settings.execution_label,
             settings.execution_group,
             settings.daemon,
+            executor=settings.executor,
         )
 
     async def execute(self, step: Step[Settings]) -> Results:

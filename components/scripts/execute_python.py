@@ -121,7 +121,7 @@ async def _call_in_subprocess(step: Step[ExecutePython.Settings], arguments: Row
 
     output = Capture(step.project.home)
     with tempfile.TemporaryFile() as file:
-        pickle.dump((step.project.root, step.settings.function, arguments), file)
+        pickle.dump((step.project.code_root, step.settings.function, arguments), file)
         file.seek(0)
         command = shlex.join(["exec", sys.executable, "-P", "-m", python_call.__name__])
         code = await step.processes.run(command, Path.cwd(), {}, output.write, output.write, file.fileno())

@@ -23,6 +23,7 @@ from jobflow.api import (
     StepFailed,
     Url,
 )
+from jobflow.storage import Location
 
 from .capture import MAX_CAPTURED_BYTES, Capture
 from .script_text import cleaned, interpreter_of, invocation
@@ -110,7 +111,7 @@ class ExecuteScript(Action):
         text = step.settings.script
         if url := step.settings.script_url:
             with suppress(JobflowError, OSError):
-                path = step.files.locate(url).local_path
+                path = _script_file(step, url).local_path
                 text = path.read_text(errors="replace") if path else ""
         mentioned = {name: value for name, value in _plain_parameters(step).items() if name in text}
         return (text, mentioned) if url or mentioned else None
@@ -176,8 +177,20 @@ def _temporary_file(cleanup: ExitStack, suffix: str) -> IO[bytes]:
     return cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="jobflow-", suffix=suffix))
 
 
+def _script_file(step: Step[Any], url: str) -> Location:
+    """A script of the project travels to a worker that does not have it."""
+    file = step.files.locate(url)
+    if (
+        file.local_path
+        and not file.local_path.exists()
+        and (sent := step.project.code_path(file.local_path)).exists()
+    ):
+        return step.files.locate(str(sent))
+    return file
+
+
 def _read(step: Step[Any], url: str) -> bytes:
-    with step.files.locate(url).open_read() as stream:
+    with _script_file(step, url).open_read() as stream:
         return stream.read()
 
 
@@ -194,7 +207,7 @@ def _local_command(step: Step[ExecuteScript.Settings], written: bytes, cleanup: 
     is_plain = len(code) < MAX_INLINE_LENGTH and step.mask(settings.script) == settings.script
     if not (interpreter or settings.script_url) and is_plain:
         return code.decode(errors="surrogateescape")
-    path = step.files.locate(settings.script_url).local_path if settings.script_url else None
+    path = _script_file(step, settings.script_url).local_path if settings.script_url else None
     if path is None or code != written:
         file = _temporary_file(cleanup, _suffix(settings) or (path.suffix if path else ""))
         file.write(code)
@@ -222,7 +235,7 @@ def _standard_input(step: Step[ExecuteScript.Settings], cleanup: ExitStack) -> i
 
 
 async def _run(step: Step[ExecuteScript.Settings], streams: dict[str, Capture], cleanup: ExitStack) -> int:
-    settings, folder = step.settings, step.project.root
+    settings, folder = step.settings, step.project.working_folder
     if not (settings.script or settings.script_url):
         raise JobflowError("The script is empty.")
     url = settings.script_url

@@ -38,9 +38,9 @@ def _guarded(project: Project, work: Callable[[], Any]) -> Any:
         own = [
             f
             for f in frames
-            if Path(f.filename).is_relative_to(project.root) and "site-packages" not in f.filename
+            if Path(f.filename).is_relative_to(project.code_root) and "site-packages" not in f.filename
         ]
-        where = f" ({project.name_of(Path(own[-1].filename))}:{own[-1].lineno})" if own else ""
+        where = f" ({Path(own[-1].filename).relative_to(project.code_root)}:{own[-1].lineno})" if own else ""
         raise JobflowError(f"{type(error).__name__}: {error}{where}") from error
 
 

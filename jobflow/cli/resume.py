@@ -32,6 +32,7 @@ def _ask(name: str) -> str:
     "--in-doubt", type=click.Choice(["rerun", "skip"]), help="What to do with steps that a crash cut off."
 )
 @click.option("--dry-run", is_flag=True, help="Show what would be reused and what would run.")
+@options.executor
 @options.as_json
 @options.query
 @options.quiet
@@ -46,6 +47,7 @@ def resume(
     start_from: str | None,
     in_doubt: Literal["rerun", "skip"] | None,
     dry_run: bool,
+    executor: str | None,
     **shown: Any,
 ) -> None:
     """Carry on with a run that failed, was stopped or died, without repeating finished steps."""
@@ -58,7 +60,9 @@ def resume(
     plans = []
 
     def start(how: Options) -> RunResult:
-        result, done = resuming.resume(Project.around(folder, profile), request, how)
+        result, done = resuming.resume(
+            Project.around(folder, profile), request, how._replace(executor=executor)
+        )
         plans.append(done)
         return result
 

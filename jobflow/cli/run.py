@@ -13,16 +13,25 @@ from jobflow.runtime.launch import run_job
 @options.parameters
 @options.dictionary
 @options.profile
+@options.executor
 @options.as_json
 @options.query
 @options.quiet
 @options.debug
 @options.log_format
 def run(
-    job: Path, parameters: dict[str, str], dictionary: dict[str, str], profile: str | None, **display: Any
+    job: Path,
+    parameters: dict[str, str],
+    dictionary: dict[str, str],
+    profile: str | None,
+    executor: str | None,
+    **display: Any,
 ) -> None:
     """Check a job, then run it.
 
     Exits with 0 on success, 1 if the job failed, 2 if nothing ran, and 130 if it was stopped.
     """
-    present(Display(**display), lambda how: run_job(job, parameters, dictionary, profile, how))
+    present(
+        Display(**display),
+        lambda how: run_job(job, parameters, dictionary, profile, how._replace(executor=executor)),
+    )

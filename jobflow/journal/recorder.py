@@ -36,7 +36,7 @@ class Recorder:
         self._journal = journal
         self._codec = codec
         self._run_id = run_id
-        self._attempt = attempt
+        self.attempt = attempt
 
     def _write(self, sql: str, *values: Any, unhurried: bool = False) -> None:
         """The run's id is parameter ?1."""
@@ -49,7 +49,7 @@ class Recorder:
         self._write(
             "UPDATE runs SET status = 'RUNNING', attempt = ?2, pid = ?3, definition = ?4, profile = ?5,"
             " parameters = ?6, inputs = ?7, end_time = NULL, failure = NULL WHERE id = ?1",
-            *(self._attempt, os.getpid(), definition, profile),
+            *(self.attempt, os.getpid(), definition, profile),
             *(self._codec.encode(parameters), self._codec.encode(inputs)),
         )
         self._write("DELETE FROM tokens WHERE run_id = ?1")
@@ -67,6 +67,15 @@ class Recorder:
             " tracking = ?7 WHERE id = ?1",
             *(outcome, time.time(), self._codec.encode(outputs), json.dumps(warnings) if warnings else None),
             *(failure and json.dumps(failure), json.dumps(tracking)),
+        )
+
+    def abandon_below(self) -> None:
+        """End the runs below this one that a lost worker left open. Their steps stay in doubt."""
+        self._write(
+            "WITH RECURSIVE below(id) AS (SELECT id FROM runs WHERE parent_id = ?1 UNION ALL"
+            " SELECT runs.id FROM runs JOIN below ON parent_id = below.id)"
+            " UPDATE runs SET status = 'ABORTED', end_time = ?2 WHERE id IN below AND status = 'RUNNING'",
+            time.time(),
         )
 
     def watermarks(self, job: str, profile: str | None, entries: Row) -> None:
@@ -94,7 +103,7 @@ class Recorder:
             "INSERT INTO steps (run_id, number, sequence, follows, component, token, attempt, status,"
             " fingerprint, repeatable, child_id, start_time, token_row, input)"
             " VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, 'RUNNING', ?7, ?8, ?9, ?10, ?11, ?12)",
-            *(number, follows, component, token, self._attempt, fingerprint, repeatable, child_id),
+            *(number, follows, component, token, self.attempt, fingerprint, repeatable, child_id),
             *(time.time(), self._codec.encode(row), input),
         )
         if not repeatable:

@@ -6,13 +6,13 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeVar
 
 from jobflow.errors import JobflowError
-from jobflow.journal.locks import holder_of
+from jobflow.journal.locks import Lock, holder_of
 from jobflow.journal.schema import MIGRATIONS
 
 FILE_NAME = "journal.sqlite"
@@ -24,7 +24,14 @@ MAX_WAITING_WRITES = 2000
 _AT_ONCE = fcntl.LOCK_EX | fcntl.LOCK_NB
 _sync_data = getattr(os, "fdatasync", os.fsync)
 
+T = TypeVar("T")
 Statement = tuple[str, Sequence[Any]]
+
+
+class Exclusion(Protocol):
+    def sign(self, holder: str) -> None: ...
+
+    def release(self) -> None: ...
 
 
 class JournalError(JobflowError):
@@ -246,6 +253,15 @@ class Journal(Database):
     @staticmethod
     def exists(home: Path) -> bool:
         return (home / FILE_NAME).is_file()
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call `function(journal, ...)` where the database is, for work that needs a transaction."""
+        return function(self, *arguments)
+
+    def exclude(self, name: str) -> Exclusion | str:
+        """The lock of an exclusive job, or else the run that has it."""
+        path = self.home / "locks" / f"job-{name}"
+        return Lock.take(path) or holder_of(path) or "that is just starting"
 
     def lock_path(self, run_id: int) -> Path:
         return self.home / "locks" / f"run-{run_id}"

@@ -11,7 +11,7 @@ from jobflow.model.check import Check
 from jobflow.model.control_files import read_control_file
 from jobflow.model.declaration import Declaration, Ports
 from jobflow.model.diagnostics import Diagnostic, Place, TooManyErrors
-from jobflow.model.document import Pointer, read_text
+from jobflow.model.document import Pointer
 from jobflow.model.entry_settings import entry_mistakes
 from jobflow.model.interface import BUILT_IN_PARAMETERS, NotYetKnown, Parameters
 from jobflow.model.job import Edge, Job, Node, Source
@@ -376,7 +376,7 @@ class JobBuilder:
         if isinstance(value, dict) and list(value) == ["file"] and isinstance(value["file"], str):
             path = self.project.resolve(self.fill(value["file"]))
             name = self.project.name_of(path)
-            text = read_text(path, name).replace("\r\n", "\n")
+            text = self.project.read_code(path).replace("\r\n", "\n")
             return Source(text, lambda start, end: Place.at(name, text, start, end))
         raise JobflowError('Code is a string, a list of lines, or {"file": "path"}.')
 

@@ -7,7 +7,6 @@ from jobflow import ctl
 from jobflow.ctl.types import BOOLEAN, UNKNOWN, Record, Type
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.diagnostics import Diagnostic, Place, Severity
-from jobflow.model.document import read_text
 from jobflow.model.job import Code, Job, Node, Source
 from jobflow.model.settings import SettingsT
 from jobflow.model.tables import Lookup
@@ -128,7 +127,7 @@ class Check(Generic[SettingsT]):
             interface.dictionary,
             interface.parameter_types,
             interface.records,
-            lambda name: read_text(self.project.resolve(self._builder.fill(name)), name),
+            lambda name: self.project.read_code(self.project.resolve(self._builder.fill(name))),
             {name: (each.record, each.arguments) for name, each in self.job.lookups.items()},
             {name: Type(each.type) for name, each in self.job.spec.sequences.items()},
         )

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from jobflow.ctl.text.display import quoted
 from jobflow.ctl.types import DATE, LONG, NUMBER, STRING, Field, Record
 from jobflow.errors import JobflowError, did_you_mean
-from jobflow.model.document import read_text
 from jobflow.model.project import Project
 
 _RULES_HINT = "The rules are varchar(n), integer, float, range(a,b), date(format) and qr/regex/."
@@ -80,7 +79,7 @@ class ControlFile(NamedTuple):
 
 def read_control_file(project: Project, url: str) -> ControlFile:
     path = project.resolve(url)
-    return parse_control_file(read_text(path, project.name_of(path)), project.name_of(path))
+    return parse_control_file(project.read_code(path), project.name_of(path))
 
 
 def parse_control_file(text: str, name: str) -> ControlFile:

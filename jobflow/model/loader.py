@@ -9,7 +9,7 @@ from jobflow.ctl.types import UNKNOWN, Record
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.builder import JobBuilder
 from jobflow.model.diagnostics import MAX_ERRORS, Diagnostic, InvalidJob, Place, Refused, TooManyErrors
-from jobflow.model.document import Document, read_text
+from jobflow.model.document import Document
 from jobflow.model.interface import Interface
 from jobflow.model.job import Boundary, Job, Node
 from jobflow.model.jobfile import FORMAT_VERSION, JobFile
@@ -44,6 +44,9 @@ class Loader:
             self._passed.add(job)
         return job
 
+    def has(self, path: Path) -> bool:
+        return path in self._jobs
+
     def inspect(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
         """Like `read`, but a file that cannot be read is reported as a diagnostic, by InvalidJob."""
         try:
@@ -57,13 +60,13 @@ class Loader:
     def read(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
         """The job with its diagnostics, whatever they are. A file that has changed is read again."""
         try:
-            status = path.stat()
+            status = self.project.code_path(path).stat()
         except (OSError, ValueError):
             raise self._not_found(path) from None
         version = (status.st_mtime_ns, status.st_size)
         if path in self._jobs and self._jobs[path][0] == version:
             return self._jobs[path][1]
-        return self.parse(path, read_text(path, self.project.name_of(path)), parameters, version)
+        return self.parse(path, self.project.read_code(path), parameters, version)
 
     def as_it_was(self, name: str, text: str) -> Job:
         """A job of the history, from the text of its file. One written in place is named `FILE#COMPONENT`."""

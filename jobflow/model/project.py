@@ -14,7 +14,7 @@ from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place, Refused
 from jobflow.model.document import Pointer, read_text
 from jobflow.model.jobfile import Connection, Parameter
-from jobflow.model.settings import Duration, Mistake, Settings, Size, validate
+from jobflow.model.settings import Duration, Executor, Mistake, Settings, Size, check_executor, validate
 
 CONFIG_NAME = "jobflow.toml"
 
@@ -22,12 +22,19 @@ CONFIG_NAME = "jobflow.toml"
 class Profile(Settings):
     parameters: dict[str, Parameter] = Field({}, description="Values that every job can read.")
     connections: dict[str, Connection] = Field({}, description="Connections that every job can name.")
+    executor: Executor | None = Field(None, description="Where child jobs run, unless a component says.")
     # Checked by jobflow.model.alerts, which a project without alerts never imports.
     alerts: dict[str, Any] = Field({}, description="Whom to tell of runs that go wrong.")
 
 
 class ServerConfig(Settings):
     max_runs: int = Field(4, ge=1, description="How many runs `jobflow serve` keeps going at once.")
+
+
+class DaskConfig(Settings):
+    ca_file: str = Field(description="The authority that signed the cluster's certificates.")
+    cert_file: str = Field(description="This client's certificate.")
+    key_file: str | None = Field(None, description="Its key, if that is not in the same file.")
 
 
 class Config(Profile):
@@ -37,6 +44,7 @@ class Config(Profile):
     )
     memory_limit: Size | None = Field(None, description="The default memoryLimit of components that sort.")
     server: ServerConfig | None = Field(None, description="Settings of `jobflow serve`.")
+    dask: DaskConfig | None = Field(None, description="Certificates for a tls:// executor.")
     profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")
 
     @property
@@ -58,7 +66,7 @@ def _misplaced_settings(config: Config) -> list[Mistake]:
     return [
         Mistake((table, name), "bad-value", f'"{name}" has no effect under [{table}].', hint)
         for table in ("parameters", "connections")
-        for name in ("timeZone", "memoryLimit")
+        for name in ("timeZone", "memoryLimit", "executor")
         if name in getattr(config, table)
     ]
 
@@ -78,6 +86,8 @@ def find_zone(name: str) -> tzinfo:
 class Project:
     def __init__(self, root: Path, profile: str | None = None) -> None:
         self.root = root
+        # Where its job files and Python modules are. Only on a worker is that not the root.
+        self.code_root = root
         self.profile = profile
         self.home = Path(os.environ.get("JOBFLOW_HOME") or root / ".jobflow").absolute()
         self._text = ""
@@ -91,6 +101,7 @@ class Project:
             raise InvalidJob([problem]) from None
         self.parameters = dict(self.config.parameters)
         self.connections = dict(self.config.connections)
+        self.executor = self.config.executor or "inline"
         if profile is not None:
             self._apply_profile(profile)
 
@@ -134,9 +145,31 @@ class Project:
             hint = did_you_mean(name, profiles) or f"Add [profiles.{name}] to it."
             raise Refused(f'{CONFIG_NAME} has no profile "{name}".', hint)
         self.connections |= profiles[name].connections
+        self.executor = profiles[name].executor or self.executor
         for key, spec in profiles[name].parameters.items():
             given = spec.model_dump(exclude_unset=True)
             self.parameters[key] = self.parameters.get(key, spec).model_copy(update=given)
+
+    def choose_executor(self, executor: str | None) -> None:
+        try:
+            self.executor = check_executor(executor or self.executor)
+        except ValueError as error:
+            raise Refused(f"{error}.") from None
+
+    def forget_text(self) -> None:
+        self._text = ""
+
+    @property
+    def working_folder(self) -> Path:
+        """Where scripts start."""
+        return self.root
+
+    def code_path(self, path: Path) -> Path:
+        """Where to read a job file, or a file of code that a job names."""
+        return path
+
+    def read_code(self, path: Path) -> str:
+        return read_text(self.code_path(path), self.name_of(path))
 
     def place(self, pointer: Pointer) -> Place:
         """Where a key of jobflow.toml is written. tomllib keeps no positions, so this searches."""
@@ -165,7 +198,7 @@ class Project:
 
     @property
     def module_folders(self) -> tuple[Path, Path]:
-        return self.root, self.root / "lib"
+        return self.code_root, self.code_root / "lib"
 
     def import_module(self, name: str) -> ModuleType:
         """Import an installed module, or else one of the root or of lib/."""

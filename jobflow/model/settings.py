@@ -1,11 +1,12 @@
 """The base class and the field types of components' settings."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import cache
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
@@ -63,6 +64,17 @@ Headers = Annotated[dict[str, str], Role("headers")]
 Duration = Annotated[timedelta, BeforeValidator(parse_duration), Role("duration")]
 # Bytes, written as "600MB".
 Size = Annotated[int, BeforeValidator(parse_size, json_schema_input_type=str)]
+
+
+def check_executor(name: str) -> str:
+    if name not in ("inline", "processes") and not re.fullmatch(r"(tcp|tls)://[^/\s]+:\d+/?", name):
+        raise ValueError(
+            f'"{name}" is no executor. Use "inline", "processes", or a Dask scheduler such as tcp://host:8786'
+        )
+    return name
+
+
+Executor = Annotated[str, AfterValidator(check_executor)]
 
 
 class Setting(NamedTuple):

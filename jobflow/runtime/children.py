@@ -65,6 +65,10 @@ class Children:
 
     def start(self, step: "Step[Any]", request: "RunRequest") -> int:
         """Start a child in the background, and give its id."""
+        if request.is_daemon and not self._run.session.starts_daemons:
+            raise JobflowError(
+                "A job on a worker cannot start a daemon.", 'Run its caller with "executor": "inline".'
+            )
         child = self._open(step, request)
         step.notes["background"] = True
         if request.is_daemon:

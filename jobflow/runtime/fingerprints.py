@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 
 # They decide how and whether a step is tried, and what becomes of its result, but not what it does.
 HANDLING_SETTINGS = frozenset(
-    ("timeout", "retry", "repeatable", "executorsNumber", "stopOnFail", "redirectErrorOutput", "onError")
+    (
+        "timeout",
+        "retry",
+        "repeatable",
+        "executorsNumber",
+        "stopOnFail",
+        "redirectErrorOutput",
+        "onError",
+        "executor",
+    )
 )
 # A jobflow replays these, and sees from the resolved input whether a step has changed.
 MAPPING_SETTINGS = frozenset(("inputMapping", "outputMapping", "errorMapping"))

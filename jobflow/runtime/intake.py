@@ -28,7 +28,7 @@ def canonical_name(name: str) -> str:
 
 def file_ids(run: "Run", canonical_names: Sequence[str]) -> list[int]:
     project = run.session.project
-    return audit.identify(run.session.journal, project.scope, canonical_names)
+    return run.session.journal.call(audit.identify, project.scope, canonical_names)
 
 
 def _blocks(stream: IO[bytes] | Any) -> Iterator[bytes]:
@@ -102,3 +102,11 @@ class IntakeFile:
         self.ignored_failures: list[str] = []
         # For each load of the file, the run that did it.
         self.loads: dict[object, object] = {}
+
+    def take_over(self, other: "IntakeFile") -> None:
+        """Take what a worker's copy has learnt."""
+        self.overriding_policy = other.overriding_policy or self.overriding_policy
+        self.ignored_failures += [
+            each for each in other.ignored_failures if each not in self.ignored_failures
+        ]
+        self.loads |= other.loads

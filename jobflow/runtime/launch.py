@@ -38,6 +38,8 @@ class Options(NamedTuple):
     started_by: str | None = None
     # Nobody sees a refusal, as under a scheduler, so it is sent as an alert.
     is_unattended: bool = False
+    # Where child jobs run, in place of what jobflow.toml says.
+    executor: str | None = None
 
 
 def run_job(
@@ -49,6 +51,7 @@ def run_job(
 ) -> RunResult:
     """Check a job and run it. Raises Refused if nothing ran."""
     project, path = locate_job(path, profile)
+    project.choose_executor(options.executor)
     loader = Loader(project)
     try:
         job = loader.load(path, parameters)
@@ -104,7 +107,7 @@ def see_through(run: Run, options: Options) -> RunResult:
     assert run.lock
     with _alerting(run):
         try:
-            result = off_the_loop(lambda: asyncio.run(_execute(run, options)))
+            result = off_the_loop(lambda: asyncio.run(execute_and_report(run, options)))
             if result.ok:
                 _tidy(run)
         finally:
@@ -128,7 +131,7 @@ def _prune_after(run: Run) -> None:
         run.log("warn", f"Old runs could not be pruned: {error}")
 
 
-async def _execute(run: Run, options: Options) -> RunResult:
+async def execute_and_report(run: Run, options: Options) -> RunResult:
     ticker = asyncio.create_task(_tick(run))
     try:
         with aborting_on_signals(run.abort) if options.handles_signals else nullcontext():

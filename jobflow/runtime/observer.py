@@ -32,6 +32,12 @@ class NodeState:
         # Bytes done, and the total if known, for each step that is transferring.
         self.progress: dict[int, tuple[int, int | None]] = {}
 
+    def take(self, reported: Row) -> None:
+        """The reverse of `to_json`."""
+        self.active = 0
+        for name, value in reported.items():
+            setattr(self, name, value)
+
     def to_json(self) -> Row:
         counts = {name: getattr(self, name) for name in ("active", "finished", "failed", "reused")}
         return {"status": self.status, "start": self.start, "end": self.end} | {

@@ -75,6 +75,7 @@ class _Resume:
         self._request = request
         stored = _find(project, request.run_id)
         project = Project(Path(stored["project"] or project.root), project.profile or stored["profile"])
+        project.choose_executor(options.executor)
         self._session = session = cleanup.enter_context(Session(Loader(project), options.observer))
         self._lock = Lock.take(session.journal.lock_path(request.run_id))
         if self._lock is None:

@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.journal import status
-from jobflow.journal.locks import Lock, holder_of
+from jobflow.journal.locks import Lock
 from jobflow.journal.recorder import Recorder, Rehearsal, create_run
+from jobflow.journal.store import Exclusion
 from jobflow.masking import mask_urls
 from jobflow.model import templates
 from jobflow.model.diagnostics import Refused
@@ -34,6 +35,7 @@ from jobflow.runtime.tokens import digest
 
 if TYPE_CHECKING:
     from jobflow.runtime.embedding import Host
+    from jobflow.runtime.executors.protocol import Task
     from jobflow.runtime.intake import IntakeFile
     from jobflow.storage import Files
 
@@ -53,6 +55,8 @@ class RunRequest(NamedTuple):
     started_by: str | None = None
     # The file that the run, and all below it, work on.
     file: "IntakeFile | None" = None
+    # Where it runs, if not on the project's executor.
+    executor: str | None = None
 
 
 class Run:
@@ -81,9 +85,9 @@ class Run:
         self._stored = stored
         self.is_continued = stored is not None
         self.plan = plan
-        self._given = job.interface.accept_parameters(request.parameters)
-        self._inputs = job.interface.accept_entries(request.dictionary)
-        binding.protect(session, job, self._given)
+        self.given = job.interface.accept_parameters(request.parameters)
+        self.entries = job.interface.accept_entries(request.dictionary)
+        binding.protect(session, job, self.given)
         self._key = session.project.key_of(job.name)
         self._persistent = [name for name, entry in job.interface.entries.items() if entry.persistent]
         self.id = self.root_id = self.counter = 0
@@ -108,13 +112,15 @@ class Run:
         self._flow: Flow | None = None
         self._scope: asyncio.Timeout | None = None
         self._abort_reason: str | None = None
+        self._is_adopted = False
+        self._tracking_of_worker: Row | None = None
 
     def open(self, parent_step: int | None = None) -> None:
         """Take the run's locks and enter it in the journal. A refusal leaves no trace."""
         with ExitStack() as held:
             exclusive = self._exclude_others(held) if self.job.spec.exclusive and not self.plan else None
             self._watermarks = self._starting_watermarks()
-            self.dictionary = self.job.interface.starting_dictionary(self._watermarks | self._inputs)
+            self.dictionary = self.job.interface.starting_dictionary(self._watermarks | self.entries)
             self.start_time = datetime.now(UTC)
             if self._stored:
                 self._continue(self._stored)
@@ -124,13 +130,11 @@ class Run:
                 exclusive.sign(str(self.id))
             self._held = held.pop_all()
 
-    def _exclude_others(self, held: ExitStack) -> Lock:
-        path = self.session.journal.home / "locks" / f"job-{digest(os.fsencode(self._key)).hex()}"
-        lock = Lock.take(path)
-        if lock is None:
-            other = holder_of(path) or "that is just starting"
+    def _exclude_others(self, held: ExitStack) -> Exclusion:
+        lock = self.session.journal.exclude(digest(os.fsencode(self._key)).hex())
+        if isinstance(lock, str):
             raise Refused(
-                f"{self.job.name} is exclusive, and its run {other} is still alive.",
+                f"{self.job.name} is exclusive, and its run {lock} is still alive.",
                 "Wait for it, or end it with `jobflow kill`.",
             )
         held.callback(lock.release)
@@ -157,8 +161,8 @@ class Run:
         project, encode, mask = session.project, session.codec.encode, session.masker.mask
         self.seed = os.urandom(16)
         root_id = parent.root_id if parent and not request.is_daemon else None
-        self.id, self.lock = create_run(
-            session.journal,
+        self.id, self.lock = session.journal.call(
+            create_run,
             {
                 "parent_id": parent and parent.id,
                 "parent_step": parent_step,
@@ -172,8 +176,8 @@ class Run:
                 "execution_group": request.group and mask(request.group),
                 "started_by": request.started_by,
                 "seed": self.seed,
-                "parameters": encode(self._given),
-                "inputs": encode(self._inputs),
+                "parameters": encode(self.given),
+                "inputs": encode(self.entries),
                 "watermarks": encode(self._watermarks),
             },
         )
@@ -191,27 +195,38 @@ class Run:
         )
         if not self.plan:
             self.recorder.reopened(
-                session.definition(self.job), session.project.profile, self._given, self._inputs
+                session.definition(self.job), session.project.profile, self.given, self.entries
             )
+
+    def adopt(self, task: "Task") -> None:
+        """On a worker, in place of `open`. The coordinator has opened the run, and will close it."""
+        self._is_adopted = True
+        self.identity, self.id, self.root_id = task.identity, task.identity["RUN_ID"], task.root_id
+        self.path, self.seed, self.counter, self.dictionary = (
+            task.path,
+            task.seed,
+            task.counter,
+            task.dictionary,
+        )
+        self.file, self.caller_token, self.start_time = task.file, task.caller_token, datetime.now(UTC)
+        self.recorder = Recorder(self.session.journal, self.session.codec, self.id, task.attempt)
+        self.replay = Replay(self) if task.resumption else None
 
     def _built_in(self, name: str) -> Any:
         if name == "RUN_DIR":
             if not self.plan:
                 self._scratch.mkdir(parents=True, exist_ok=True)
             return str(self._scratch)
-        return self._identity[name]
+        return self.identity[name]
 
     @cached_property
-    def _identity(self) -> Row:
-        top = self
-        while top.parent:
-            top = top.parent
+    def identity(self) -> Row:
         return {
             "RUN_ID": self.id,
             "PARENT_RUN_ID": self.parent.id
             if self.parent
             else (self._stored and self._stored["parent_id"]) or self.id,
-            "ROOT_RUN_ID": top.id,
+            "ROOT_RUN_ID": self.parent.identity["ROOT_RUN_ID"] if self.parent else self.id,
             "JOB_FILE": self.job.name,
             "PROJECT_DIR": str(self.session.project.root),
         }
@@ -226,15 +241,15 @@ class Run:
         return self.folder / f"scratch-{self.id}"
 
     def _bind(self) -> None:
-        self.parameters = parameters = binding.bind(self.session, self.job, dict(self._given), self._built_in)
+        self.parameters = parameters = binding.bind(self.session, self.job, dict(self.given), self._built_in)
         # CTL and scripts read the mapping as it stands, so it must hold all that they may ask for.
-        for name in self.job.references_given(self._given):
+        for name in self.job.references_given(self.given):
             if name in self.job.interface.parameter_types or name.startswith(templates.SECRET_PREFIX):
                 parameters[name] = parameters[name]
         for name in self.job.interface.parameters:
             with suppress(JobflowError):
                 parameters[name]
-        parameters.update(self._identity)
+        parameters.update(self.identity)
 
     def connection(self, name: str) -> dict[str, Any]:
         """A named connection: its "url" and options, with parameters and secrets put in."""
@@ -269,7 +284,7 @@ class Run:
         shared = self.session.project.parameters.keys() & self.parameters.keys()
         if not shared:
             return self.parameters
-        named = {*self.job.references_given(self._given), *self.job.spec.parameters, *self._given}
+        named = {*self.job.references_given(self.given), *self.job.spec.parameters, *self.given}
         hidden = {name for name in shared - named if self.holds_secret(name)}
         return {name: value for name, value in self.parameters.items() if name not in hidden}
 
@@ -282,7 +297,7 @@ class Run:
         if parameter.secure or mask_urls(text) != text:
             return True
         # A fixed default that happens to contain a weak password's letters is no secret.
-        is_derived = name in self._given or "${" in str(parameter.default)
+        is_derived = name in self.given or "${" in str(parameter.default)
         return is_derived and self.session.masker.mask(text) != text
 
     def count(self) -> int:
@@ -313,7 +328,15 @@ class Run:
         elif len(self.warnings) == MAX_WARNINGS:
             self.warnings.append("There were more warnings; `jobflow show` has them all.")
 
+    def take_tracking(self, tracking: Row) -> None:
+        """Show the progress that a worker reports."""
+        self._tracking_of_worker = tracking
+        for id, state in tracking["components"].items():
+            self.states.setdefault(id, NodeState()).take(state)
+
     def tracking(self) -> Row:
+        if self._tracking_of_worker:
+            return self._tracking_of_worker
         components = {id: state.to_json() for id, state in self.states.items()}
         return {"components": components, **(self._flow.tracking() if self._flow else {})}
 
@@ -361,20 +384,33 @@ class Run:
         self._loop = asyncio.get_running_loop()
         try:
             async with asyncio.timeout(0 if self._abort_reason else None) as self._scope:
-                self._bind()
-                if self.job.surveys:
-                    from jobflow.runtime.surveys import surveyed_job
+                if (executor := self._executor()) == "inline":
+                    await self._work_here()
+                else:
+                    from jobflow.runtime.executors.coordinator import Assignment
 
-                    self.job = await surveyed_job(self)
-                self._flow = Flow(self)
-                await self._flow.run()
-                await self.children.finish()
+                    await Assignment(self, executor).execute()
         finally:
             self._scope = None
             await self.children.abort()
         for field in self.job.interface.outputs:
             if self.dictionary[field.name] is None and self.job.interface.entries[field.name].required:
                 raise JobflowError(f'The required output entry "{field.name}" was never set.')
+
+    def _executor(self) -> str:
+        if self.parent is None or self.plan or not self.session.delegates:
+            return "inline"
+        return self.request.executor or self.session.project.executor
+
+    async def _work_here(self) -> None:
+        self._bind()
+        if self.job.surveys:
+            from jobflow.runtime.surveys import surveyed_job
+
+            self.job = await surveyed_job(self)
+        self._flow = Flow(self)
+        await self._flow.run()
+        await self.children.finish()
 
     def _close(self, outcome: str, failure: Failure | None) -> RunResult:
         session, request = self.session, self.request
@@ -386,8 +422,14 @@ class Run:
         )
         if self.plan:
             return result
+        del session.active[self.id]
+        if result.ok and "RUN_DIR" in self.job.references:
+            import shutil
+
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        if self._is_adopted:
+            return result
         with self._held:
-            del session.active[self.id]
             self.recorder.ended(outcome, outputs, self.warnings, failure and failure.to_json(), tracking)
             if failure:
                 self.recorder.log(None, None, time.time(), "error", str(failure))
@@ -397,9 +439,5 @@ class Run:
             # Otherwise the end is committed along with the calling step's result.
             if self.job.spec.exclusive:
                 self.recorder.commit()
-            if result.ok and "RUN_DIR" in self.job.references:
-                import shutil
-
-                shutil.rmtree(self._scratch, ignore_errors=True)
         session.observer.run_ended(self, result)
         return result

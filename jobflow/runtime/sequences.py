@@ -40,7 +40,9 @@ class Sequence:
             if spec.persistent and not self._run.plan:
                 if not self._reserved:
                     journal = self._run.session.journal
-                    self.upcoming = counters.reserve(journal, self._key, spec.start, spec.step * self._block)
+                    self.upcoming = journal.call(
+                        counters.reserve, self._key, spec.start, spec.step * self._block
+                    )
                     self._reserved, self._block = self._block, min(self._block * 4, LARGEST_BLOCK)
                 self._reserved -= 1
             if not -_LONG_LIMIT <= self.upcoming < _LONG_LIMIT:

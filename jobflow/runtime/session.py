@@ -1,6 +1,7 @@
 """What a top-level run and all its children share."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from jobflow.runtime.processes import Processes
     from jobflow.runtime.replay import Resumption
     from jobflow.runtime.run import Run
-    from jobflow.storage import Files
+    from jobflow.storage import Files, Location
 
 
 class Closeable(Protocol):
@@ -38,10 +39,14 @@ Resource = TypeVar("Resource", bound=Closeable)
 
 class Session:
     sends_alerts = True
+    # Whether children may go to other executors.
+    delegates = True
+    starts_daemons = True
 
     def __init__(
         self, loader: Loader, observer: Observer | None = None, masker: Masker | None = None
     ) -> None:
+        self.key = os.urandom(8).hex()
         self.loader = loader
         self.project = loader.project
         self.observer = observer or Observer()
@@ -77,9 +82,17 @@ class Session:
     def files(self) -> "Files":
         from jobflow.storage import Files
 
-        return self.resource(
-            Files,
-            lambda: Files(self.project.root, dict, lambda target: self.leftovers.temporary_beside(target)),
+        def name(target: "Location") -> "Location":
+            return self.leftovers.temporary_beside(target)
+
+        return self.resource(Files, lambda: Files(self.project.root, dict, name, self._claim))
+
+    def _claim(self, target: "Location") -> Callable[[], None]:
+        from jobflow.runtime.claims import claim
+
+        top = next(iter(list(self.active.values())), None)
+        return claim(
+            target, f"run {top.root_id} ({top.job.name}, process {os.getpid()})" if top else "another run"
         )
 
     @cached_property
@@ -100,12 +113,15 @@ class Session:
 
     def secret(self, name: str) -> str:
         if name not in self._secrets:
-            from jobflow.secret_store import find_secret
-
-            value = find_secret(self.project.root, name)
+            value = self.find_secret(name)
             self.masker.add(f"secret {name}", value)
             self._secrets[name] = value
         return self._secrets[name]
+
+    def find_secret(self, name: str) -> str:
+        from jobflow.secret_store import find_secret
+
+        return find_secret(self.project.root, name)
 
     def component_for(self, context: "Context[Any]") -> "Declaration":
         """What does a component's work in one run. A job test may put something else there."""

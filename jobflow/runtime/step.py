@@ -131,7 +131,8 @@ class Step(Services, Generic[SettingsT]):
     def remember(self, name: str, value: Any) -> None:
         """Commit a value for `remembered` to give if this step is ever run again."""
         self.run.recorder.fact(f"{self.component}/{name}/{self.token.id.hex()}", value)
-        self.run.recorder.commit()
+        # A worker's commits wait for its next word to the coordinator, unless they are synced.
+        self.run.recorder.commit(sync=not self.run.session.delegates)
 
     def remembered(self, name: str) -> Any:
         key = f"{self.component}/{name}/{self.token.id.hex()}"

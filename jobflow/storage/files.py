@@ -13,7 +13,7 @@ from jobflow.storage import patterns, staging, urls
 from jobflow.storage.backend import Backend, Server
 from jobflow.storage.errors import ConnectError, StorageError, explain
 from jobflow.storage.location import Location
-from jobflow.storage.pool import Namer, Pool
+from jobflow.storage.pool import Claimer, Namer, Pool
 
 if TYPE_CHECKING:
     import paramiko
@@ -37,10 +37,11 @@ class Files:
         root: Path,
         connections: Connections = dict,
         temporary_beside: Namer = Location.temporary_sibling,
+        claim: Claimer | None = None,
     ) -> None:
         self.root = root.absolute()
         self._connections = connections
-        self._pool = Pool(temporary_beside)
+        self._pool = Pool(temporary_beside, claim)
 
     def with_connections(self, connections: Connections) -> "Files":
         """A view with other named connections that shares this one's sessions."""
@@ -66,7 +67,12 @@ class Files:
 
     def publish(self, pending: Mapping[str, Any]) -> None:
         """Put a sealed write in place. Repeating this, after a crash at any point, is safe."""
-        staging.publish(self.locate(pending["url"]), pending)
+        target = self.locate(pending["url"])
+        try:
+            staging.publish(target, pending)
+        finally:
+            if not pending["append"]:
+                self._pool.release(target)
 
     @contextlib.contextmanager
     def connect_ssh(self, url: str | None, connection: str | None = None) -> Iterator["paramiko.Transport"]:

@@ -14,11 +14,16 @@ T = TypeVar("T")
 # Gives the temporary name under which a target is written.
 Namer = Callable[["Location"], "Location"]
 
+# Waits until nobody else writes a target, and gives the way to let go of it.
+Claimer = Callable[["Location"], Callable[[], None]]
+
 LOST = (ConnectionError, TimeoutError)
 
 
 class Pool:
-    def __init__(self, temporary_beside: Namer) -> None:
+    def __init__(self, temporary_beside: Namer, claim: Claimer | None) -> None:
+        self._claim = claim
+        self._claims: dict[str, Callable[[], None]] = {}
         self.temporary_beside = temporary_beside
         self._guard = threading.Lock()
         self._idle: dict[Server, list[Backend]] = {}
@@ -58,7 +63,17 @@ class Pool:
         with self._guard:
             return self._append_locks.setdefault(server._replace(options=()), threading.Lock())
 
+    def claim(self, target: "Location") -> None:
+        if self._claim:
+            self._claims[str(target)] = self._claim(target)
+
+    def release(self, target: "Location") -> None:
+        if release := self._claims.pop(str(target), None):
+            release()
+
     def close(self) -> None:
+        while self._claims:
+            self._claims.popitem()[1]()
         with self._guard:
             backends, self._open, self._idle = self._open, set(), {}
         for backend in backends:

@@ -53,11 +53,24 @@ class Staged:
             self._permissions = Permissions(permissions | 0o600, exact=False)
         self._raw: PooledStream | None = None
         self._spool = _spool_file() if spool else None
-        self.stream: BinaryIO = (
-            open(self._spool.fileno(), "wb", closefd=False)  # noqa: SIM115
-            if self._spool
-            else io.BufferedWriter(self._open(), 1 << 16)
-        )
+        # Appends take turns as they are published, and our own notes have one writer.
+        self._is_claimed = not (append or _is_device(target, old) or target.name.startswith(".jobflow-"))
+        if self._is_claimed:
+            target.pool.claim(target)
+        try:
+            self.stream: BinaryIO = (
+                open(self._spool.fileno(), "wb", closefd=False)  # noqa: SIM115
+                if self._spool
+                else io.BufferedWriter(self._open(), 1 << 16)
+            )
+        except BaseException:
+            self._release()
+            raise
+
+    def _release(self) -> None:
+        if self._is_claimed:
+            self._is_claimed = False
+            self.target.pool.release(self.target)
 
     def seal(self) -> Pending:
         """Make the bytes durable, and say how to publish them. Sealing early frees the file handle."""
@@ -77,6 +90,7 @@ class Staged:
         """Seal and publish in one step."""
         publish(self.target, self.seal())
         self._raw = None
+        self._release()
 
     def discard(self) -> None:
         """Forget the write, sealed or not. This never fails: it runs while another error is on its way."""
@@ -91,6 +105,7 @@ class Staged:
             self._raw = None
             with contextlib.suppress(StorageError):
                 (self._temporary or self.target).unlink()
+        self._release()
 
     def _open(self) -> PooledStream:
         self._raw = (self._temporary or self.target).open_in_place(False, self._permissions, self.target)

@@ -90,6 +90,7 @@ def _as_call(settings: Settings) -> Row:
 
 class CaseSession(Session):
     sends_alerts = False
+    delegates = False
 
     def __init__(self, loader: Loader, observer: Observer, case: Case, scratch: Scratch) -> None:
         super().__init__(loader, observer)
