@@ -1,9 +1,9 @@
 pytest_plugins = [
-    "tests.servers.dask",
     "tests.browser.browsing",
     "tests.file_actions",
     "tests.projects",
     "tests.server.serving",
+    "tests.servers.dask",
     "tests.servers.ftp",
     "tests.servers.http",
     "tests.servers.mariadb",

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.locks import Lock
+from jobflow.masking import Masker
 from jobflow.model.project import Project
 from jobflow.model.templates import SECRET_PREFIX
 from jobflow.runtime.executors.protocol import Call, News, Reply, Report, Task, Transport, WorkerLost
@@ -108,21 +109,28 @@ class Assignment:
         sent = [run.given, run.dictionary, secrets, connections]
         resumption = session.resumption._replace(done=Plan()) if run.replay and session.resumption else None
         return Task(
-            *(next(_task_ids), session.key, session.project.name_of(run.job.path), run.job.name),
-            *(
-                run.given,
-                run.entries,
-                run.dictionary,
-                run.path,
-                run.identity,
-                run.root_id,
-                run.recorder.attempt,
-            ),
-            *(run.counter, run.seed, run.caller_token, resumption, file, run.request.file is not None),
-            *(secrets, self._guarded(sent)),
+            id=next(_task_ids),
+            session=session.key,
+            job_file=session.project.name_of(run.job.path),
+            job_name=run.job.name,
+            parameters=run.given,
+            entries=run.entries,
+            dictionary=run.dictionary,
+            path=run.path,
+            identity=run.identity,
+            root_id=run.root_id,
+            attempt=run.recorder.attempt,
+            counter=run.counter,
+            seed=run.seed,
+            caller_token=run.caller_token,
+            resumption=resumption,
+            file=file,
+            owns_file=run.request.file is not None,
+            secrets=secrets,
+            masker=self._guarded(sent),
         )
 
-    def _guarded(self, sent: Any) -> Any:
+    def _guarded(self, sent: Any) -> Masker:
         """The secrets within what is about to be sent, as a masker for the worker."""
         masker = self._session.masker.within(sent)
         if masker.names() and not self._transport.is_private():
@@ -210,7 +218,7 @@ class Assignment:
     def release(self, name: str) -> None:
         self._locks.pop(name).release()
 
-    def project(self) -> tuple[Project, dict[str, bytes] | None, Any]:
+    def project(self) -> tuple[Project, dict[str, bytes] | None, Masker]:
         """The project's settings, its Python files unless the worker has them, and the secrets in both."""
         project = shippable(self._session.project)
         sources = None if self._transport.is_local else python_sources(project)
