@@ -28,7 +28,7 @@ from jobflow.api import (
 from jobflow.ctl.text.regexes import compile_regex
 from jobflow.storage import StorageError
 
-from ..jobs.calling import CallSettings, check_call, check_passed, child_job, find_child
+from ..jobs.calling import RunSettings, check_call, check_passed, child_job, find_child
 from .one_file import FileStep
 
 _ENTRIES = {
@@ -56,7 +56,7 @@ class ProcessFiles(Component):
     The child gets `path`, `name` and `fileId` as input entries, and returns `path` if it renamed the file.
     """
 
-    class Settings(CallSettings):
+    class Settings(RunSettings):
         incoming_url: Url = Field(description="The folder that files arrive in.")
         archive_url: Url | None = Field(
             None, description="Where a file goes after success. Without it, it stays."

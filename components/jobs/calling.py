@@ -19,6 +19,11 @@ class CallSettings(api.Settings):
         {}, description="Parameters for the child. They win over all others."
     )
     pass_parameters: list[str] = Field([], description="Parameters of this job that the child gets too.")
+
+
+class RunSettings(CallSettings):
+    """For a child that runs by itself, unlike a subgraph."""
+
     executor: api.Executor | None = Field(
         None, description="`inline`, `processes` or a Dask scheduler's address. By default the project's."
     )

@@ -16,7 +16,7 @@ from jobflow.api import (
 )
 
 from .calling import (
-    CallSettings,
+    RunSettings,
     check_call,
     check_passed,
     child_job,
@@ -36,7 +36,7 @@ class ExecuteJobflow(ReportsOnChild):
     as `$in.tracking`. These records take their fields from the job that `jobURL` names in the file.
     """
 
-    class Settings(ActionSettings, CallSettings):
+    class Settings(ActionSettings, RunSettings):
         execution_type: Literal["synchronous", "asynchronous"] = Field(
             "synchronous", description="An asynchronous child's token leaves at once, with status RUNNING."
         )

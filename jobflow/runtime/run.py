@@ -398,7 +398,7 @@ class Run:
                 raise JobflowError(f'The required output entry "{field.name}" was never set.')
 
     def _executor(self) -> str:
-        if self.parent is None or self.plan or not self.session.delegates:
+        if self.parent is None or self.plan or self.host or not self.session.delegates:
             return "inline"
         return self.request.executor or self.session.project.executor
 
