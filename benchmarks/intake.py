@@ -47,13 +47,22 @@ INTAKE = {
         }
     },
 }
+# Like the job, it has a ledger, an audit of the load and the move, and a safe, durable move.
 LOOP = """
-import csv, hashlib, io, os, re, sqlite3
+import csv, hashlib, io, os, re, sqlite3, time
 from datetime import datetime
 
 database, status_form = sqlite3.connect("db.sqlite"), re.compile("^(open|paid)$")
 database.execute("CREATE TABLE ledger (name TEXT PRIMARY KEY, id INTEGER, hash TEXT)")
+audit = sqlite3.connect("audit.sqlite", isolation_level=None)
+audit.executescript('''
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    CREATE TABLE events (file_id INT, name TEXT, step TEXT, records INT, time REAL);
+    CREATE INDEX events_by_file ON events (file_id);
+''')
 os.mkdir("archive")
+archive = os.open("archive", os.O_RDONLY)
 for file_id, name in enumerate(sorted(os.listdir("incoming")), 1):
     with open(f"incoming/{name}", "rb") as file:
         content = file.read()
@@ -68,7 +77,11 @@ for file_id, name in enumerate(sorted(os.listdir("incoming")), 1):
             digest = hashlib.sha256(content).hexdigest()
             database.execute("INSERT INTO ledger VALUES (?, ?, ?)", (name, file_id, digest))
             database.executemany("INSERT INTO orders VALUES (?, ?, ?, ?, ?, ?)", rows)
+    audit.execute("INSERT INTO events VALUES (?, ?, 'loaded', ?, ?)", (file_id, name, len(rows), time.time()))
+    assert not os.path.lexists(f"archive/{name}")
     os.rename(f"incoming/{name}", f"archive/{name}")
+    os.fsync(archive)
+    audit.execute("INSERT INTO events VALUES (?, ?, 'archived', NULL, ?)", (file_id, name, time.time()))
 """
 VALIDATION = {
     "kind": "graph",
