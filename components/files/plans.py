@@ -80,6 +80,8 @@ class Plan:
     def may_write(self, target: Location, old: FileInfo | None, modified: datetime | None) -> bool:
         """Apply `overwrite`, under which a file that this step wrote before a crash is in nobody's way."""
         overwrite: Overwrite = self._step.settings.overwrite
+        if self._step.file:
+            self._step.file.before_write(target)
         if overwrite == "always" or (self._step.was_cut_off and f"wrote {target}" in self._parts):
             return True
         if old and (overwrite == "never" or (modified and old.modified and modified <= old.modified)):

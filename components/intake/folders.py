@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from jobflow.api import WRAPPINGS, Step, canonical_name, content_hash
-from jobflow.storage import Location, move_file
+from jobflow.storage import Location, StorageError, move_file
 
 _WHEREABOUTS = "whereabouts"
 _naming = threading.Lock()
@@ -33,6 +33,32 @@ def _free_name(folder: Location, name: str) -> Location:
             taken, free = (middle, free) if is_taken(middle) else (taken, middle)
         _spoken_for.add(numbered(free))
     return numbered(free)
+
+
+class Claims:
+    """The names in the incoming folder that belong to files that are waiting or under way."""
+
+    def __init__(self, folder: Location, names: Collection[str]) -> None:
+        self._folder = folder
+        self._holders = {name: name for name in names}
+        self._taken: dict[str, list[str]] = {}
+
+    def take(self, name: str, target: Location) -> None:
+        if target.parent != self._folder:
+            return
+        holder = self._holders.setdefault(target.name, name)
+        if holder == name:
+            self._taken.setdefault(name, []).append(target.name)
+        elif canonical_name(holder) != canonical_name(name):
+            what = "an incoming file too" if holder == target.name else f"being made from {holder}"
+            raise StorageError(
+                f"Cannot write {target}: it is {what}, and would be lost.",
+                'Give the step a "targetURL" outside the incoming folder.',
+            )
+
+    def release(self, name: str) -> None:
+        for each in (name, *self._taken.pop(name, ())):
+            self._holders.pop(each, None)
 
 
 class Tracked:
@@ -70,9 +96,7 @@ class Tracked:
     def begin(self, file: Location, *, is_new_run: bool) -> None:
         """Note the content that the child run is to work on."""
         start = file if is_new_run else self.start
-        self._note(
-            start=start.url, hash=content_hash(file, self._step.check_cancelled), failedHash=None, target=None
-        )
+        self._note(start=start.url, hash=self._hash(file), failedHash=None, target=None)
 
     def finished_move(self) -> Location | None:
         """Where an earlier attempt put it, if that got so far."""
@@ -97,11 +121,15 @@ class Tracked:
             self._note(target=None)
         found = self.current()
         left_as = self.state.get("failedHash")
-        return bool(found and left_as and content_hash(found, self._step.check_cancelled) != left_as)
+        return bool(found and left_as and self._hash(found) != left_as)
+
+    def _hash(self, file: Location) -> str:
+        """A child may have turned its file into a folder."""
+        return "folder" if file.describe().is_directory else content_hash(file, self._step.check_cancelled)
 
     def put_away(self, file: Location, folder: Location | None, *, has_failed: bool) -> Location:
         """Move it under a name that is free there. With no folder, it stays."""
-        failed_hash = content_hash(file, self._step.check_cancelled) if has_failed else None
+        failed_hash = self._hash(file) if has_failed else None
         if folder is None or file.parent == folder:
             self._note(source=file.url, target=None, failedHash=failed_hash)
             return file

@@ -1,6 +1,7 @@
 """One file's step: its child run, then its move to the archive or the fail folder."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jobflow.api import (
@@ -17,8 +18,9 @@ from jobflow.api import (
 )
 from jobflow.storage import Location
 
+from ..files.operations import contains
 from ..jobs.calling import child_parameters
-from .folders import Tracked
+from .folders import Claims, Tracked
 
 if TYPE_CHECKING:
     from .process_files import ProcessFiles
@@ -30,7 +32,12 @@ def path_of(file: Location) -> str:
 
 class FileStep:
     def __init__(
-        self, step: "Step[ProcessFiles.Settings]", job: Job, listed: Row, namesakes: Collection[str]
+        self,
+        step: "Step[ProcessFiles.Settings]",
+        job: Job,
+        listed: Row,
+        namesakes: Collection[str],
+        claims: Claims,
     ) -> None:
         """`namesakes` are the other incoming files of the same canonical name that are still to come."""
         self._step = step
@@ -38,6 +45,7 @@ class FileStep:
         self._job = job
         self._listed = listed
         self._namesakes = namesakes
+        self._claims = claims
         self._tracked = Tracked(step, self._folder(self._settings.incoming_url) / listed["name"], namesakes)
 
     def _folder(self, url: str) -> Location:
@@ -49,6 +57,7 @@ class FileStep:
             *(listed["fileId"], listed["name"], listed["canonicalName"], self._tracked.state.get("hash", "")),
             *(self._settings.on_error, step.run.usable_connections),
         )
+        file.before_write = partial(self._claims.take, listed["name"])
         entries = {"path": path_of(start), "name": start.name, "fileId": file.id}
         return RunRequest(
             self._job,
@@ -132,7 +141,15 @@ class FileStep:
         if moved := tracked.finished_move():
             return moved
         file = tracked.current(self._step.files.locate(reported) if reported else None)
-        return file and tracked.put_away(file, self._folder(url) if url else None, has_failed=has_failed)
+        if file and file != tracked.original and contains(file, tracked.original.parent):
+            self._step.warn(
+                f'The job of {tracked.original.name} set "path" to {file}, which is not moved: '
+                "other files arrive there. Unpack an archive of several files into a folder of its own."
+            )
+            file = tracked.current()
+        if file is None:
+            return None
+        return tracked.put_away(file, self._folder(url) if url else None, has_failed=has_failed)
 
 
 class _Rivalry(JobflowError):

@@ -29,6 +29,7 @@ from jobflow.ctl.text.regexes import compile_regex
 from jobflow.storage import StorageError
 
 from ..jobs.calling import RunSettings, check_call, check_passed, child_job, find_child
+from .folders import Claims
 from .one_file import FileStep
 
 _ENTRIES = {
@@ -208,6 +209,8 @@ class _Pass:
         for row in listing.results:
             namesakes.setdefault(row["fileId"], []).append(row)
         groups = iter(namesakes.values())
+        folder = self._context.files.locate(self._settings.incoming_url, self._settings.connection)
+        claims = Claims(folder, [row["name"] for row in listing.results])
 
         async def take() -> list[Row] | None:
             return None if self._fatal else next(groups, None)
@@ -215,14 +218,16 @@ class _Pass:
         async def process(group: list[Row]) -> None:
             for index, row in enumerate(group):
                 if not (index and self._fatal):
-                    await self._process(listing.token, row, [each["name"] for each in group[index + 1 :]])
+                    later = [each["name"] for each in group[index + 1 :]]
+                    await self._process(listing.token, row, later, claims)
+                    claims.release(row["name"])
 
         await self._context.concurrently(take, process, self._settings.executors_number)
 
-    async def _process(self, listing: Token, listed: Row, namesakes: list[str]) -> None:
+    async def _process(self, listing: Token, listed: Row, namesakes: list[str], claims: Claims) -> None:
         context = self._context
         step = self._step(listing.nth(listed["name"]), listed)
-        file = FileStep(step, self._job, listed, namesakes)
+        file = FileStep(step, self._job, listed, namesakes, claims)
         step.child, step.is_final = file.request, True
         outcome = await context.perform(step, file.perform)
         if outcome is None or (row := outcome.results[0]).get("isGone"):

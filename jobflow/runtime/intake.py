@@ -102,6 +102,8 @@ class IntakeFile:
         self.ignored_failures: list[str] = []
         # For each load of the file, the run that did it.
         self.loads: dict[object, object] = {}
+        # Raises if writing there would cost another file of the intake.
+        self.before_write: Callable[[Location], None] = lambda _: None
 
     def take_over(self, other: "IntakeFile") -> None:
         """Take what a worker's copy has learnt."""

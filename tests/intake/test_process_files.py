@@ -1,6 +1,7 @@
 import gzip
 import json
 import sqlite3
+import zipfile
 from contextlib import closing
 from itertools import pairwise
 
@@ -247,3 +248,56 @@ def test_a_job_written_in_place_is_checked_in_place_and_shares_parameters(projec
     project.succeed(parameters={"WORD": "hi"})
     assert project.read("said") == "hi\n"
     assert "say" in project.cli("diagram", "--run", 2).stdout
+
+
+UNZIP = {
+    "type": "ExtractFiles",
+    "replace": True,
+    "inputMapping": "$out.0.sourceURL = dictionary.path;",
+    "outputMapping": "dictionary.path = $in.result.resultURL;",
+}
+
+
+def drop_zip(project, name, **entries):
+    with zipfile.ZipFile(project.write(f"in/{name}.zip", ""), "w") as archive:
+        for entry, content in entries.items():
+            archive.writestr(f"{entry}.csv", content)
+
+
+def test_unpacking_never_overwrites_a_file_that_waits(project):
+    drop_zip(project, "a", data="packed")
+    drop(project, data="waiting")
+    intake(project, chain(unzip=UNZIP), onError="skip")
+    assert "is an incoming file too" in project.run().warnings[0]
+    assert where(project) == ["bad/a.zip", "done/data.csv"]
+    assert project.read("done/data.csv") == "waiting"
+
+
+@pytest.mark.parametrize(("executors", "failures"), [(1, 0), (2, 1)])
+def test_two_archives_with_one_entry_name_never_mix(project, executors, failures):
+    drop_zip(project, "a", data="a")
+    drop_zip(project, "b", data="b")
+    hold = step(1, f"until [ $(ls bad | wc -l) = {failures} ]; do sleep 0.01; done", timeout="20s")
+    intake(project, chain(unzip=UNZIP, hold=hold), onError="skip", executorsNumber=executors)
+    assert len(project.run().warnings) == failures
+    failed = [each[4] for each in where(project) if each.startswith("bad")]
+    archived = [path.read_text() for path in (project / "done").iterdir()]
+    assert sorted(failed + archived) == ["a", "b"]
+
+
+def test_the_incoming_folder_is_never_archived(project):
+    drop_zip(project, "a", x="", y="")
+    drop(project, b="")
+    intake(project, chain(unzip=UNZIP), pattern="*.zip")
+    assert "a folder of its own" in project.run().warnings[0]
+    assert where(project) == ["in/b.csv", "in/x.csv", "in/y.csv"]
+
+
+def test_a_file_that_became_a_folder_can_fail_and_resume(project):
+    drop_zip(project, "a", x="", y="")
+    intake(project, chain(unzip=UNZIP | {"targetURL": "parts"}, one=step(1, "test -e fixed")))
+    assert "status 1" in project.fail()
+    assert where(project) == ["bad/parts"]
+    project.write("fixed", "")
+    assert project.resume().ok
+    assert where(project) == ["done/parts"]
