@@ -106,4 +106,5 @@ def claim(
             f"This writer has loaded a part of {file.name}, so the ledger would take this one for a repeat.",
             'Tell the parts apart with "ledgerPart", or set "ledger" to false.',
         )
+    file.before_load()
     return Ledger(session, target, file, writer).claim(on_changed, is_sibling, id_column)

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from jobflow.api import WRAPPINGS, Step, canonical_name, content_hash
-from jobflow.storage import Location, StorageError, move_file
+from jobflow.storage import FileInfo, Location, StorageError, move_file
 
 _WHEREABOUTS = "whereabouts"
 _naming = threading.Lock()
@@ -70,6 +70,7 @@ class Tracked:
         # The names of the other files that came in, which are never taken for this one.
         self._others = others
         self.state: dict[str, Any] = step.remembered(_WHEREABOUTS) or {}
+        self._as_loaded: FileInfo | None = None
 
     def _note(self, **changes: Any) -> None:
         self.state |= changes
@@ -97,6 +98,15 @@ class Tracked:
         """Note the content that the child run is to work on."""
         start = file if is_new_run else self.start
         self._note(start=start.url, hash=self._hash(file), failedHash=None, target=None)
+
+    def note_load(self) -> None:
+        self._as_loaded = self.start.stat()
+
+    def has_changed_since_load(self, file: Location) -> bool:
+        """Its sender may have replaced it, and the new content must not pass for loaded."""
+        if not (self._as_loaded and file == self.start) or file.stat() == self._as_loaded:
+            return False
+        return bool(self._hash(file) != self.state["hash"])
 
     def finished_move(self) -> Location | None:
         """Where an earlier attempt put it, if that got so far."""

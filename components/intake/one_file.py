@@ -58,6 +58,7 @@ class FileStep:
             *(self._settings.on_error, step.run.usable_connections),
         )
         file.before_write = partial(self._claims.take, listed["name"])
+        file.before_load = self._tracked.note_load
         entries = {"path": path_of(start), "name": start.name, "fileId": file.id}
         return RunRequest(
             self._job,
@@ -149,6 +150,9 @@ class FileStep:
             file = tracked.current()
         if file is None:
             return None
+        if url and not has_failed and tracked.has_changed_since_load(file):
+            self._step.warn(f"{file.name} changed after its load had begun, so it stays for the next run.")
+            url = None
         return tracked.put_away(file, self._folder(url) if url else None, has_failed=has_failed)
 
 

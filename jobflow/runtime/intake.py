@@ -104,6 +104,7 @@ class IntakeFile:
         self.loads: dict[object, object] = {}
         # Raises if writing there would cost another file of the intake.
         self.before_write: Callable[[Location], None] = lambda _: None
+        self.before_load: Callable[[], None] = lambda: None
 
     def take_over(self, other: "IntakeFile") -> None:
         """Take what a worker's copy has learnt."""

@@ -301,3 +301,14 @@ def test_a_file_that_became_a_folder_can_fail_and_resume(project):
     project.write("fixed", "")
     assert project.resume().ok
     assert where(project) == ["done/parts"]
+
+
+def test_a_file_replaced_after_its_load_is_not_archived_unloaded(project):
+    drop(project, a="n\n1\n")
+    project.write("newer.csv", "n\n1\n2\n")
+    load = LOAD["components"]["load"] | {"onChanged": "replace"}
+    sender = script("test ! -e newer.csv || mv newer.csv in/a.csv", phase=1)
+    intake(project, LOAD | {"components": LOAD["components"] | {"load": load, "sender": sender}})
+    assert "stays for the next run" in project.run().warnings[0]
+    assert not project.run().warnings
+    assert (rows(project), where(project)) == ([(1, 1), (2, 1)], ["done/a.csv"])
