@@ -80,7 +80,7 @@ def is_due(
         return driver.quote(columns[place])
 
     with session.using(stream.check_cancelled, writes=True) as driver:
-        target = driver.qualified(driver.table_name(settings.table)) if settings.table else "(SQL)"
+        target = driver.identity(driver.table_name(settings.table)) if settings.table else "(SQL)"
         part, load = settings.ledger_part, context.run.caller_token
         return claim(context, session, file, target, part, load, settings.on_changed, id_column)
 

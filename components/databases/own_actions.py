@@ -53,7 +53,7 @@ class Database:
         if not step.file:
             raise JobflowError("There is no file to enter in the ledger.", "Run this under ProcessFiles.")
         with self._session.using(step.check_cancelled, writes=True) as driver:
-            target, column = driver.qualified(driver.table_name(table)), driver.fold(file_id_column)
+            target, column = driver.identity(driver.table_name(table)), driver.fold(file_id_column)
             load = (step.run.caller_token, step.token.id)
             return claim(
                 step, self._session, step.file, target, "", load, on_changed, lambda: driver.quote(column)

@@ -97,3 +97,11 @@ def test_the_ledger_on_its_own(sqlite):
     sqlite.project.succeed()
     sqlite.project.succeed()
     assert stored(sqlite) == [(1, 1)]
+
+
+def test_another_spelling_of_the_table_is_the_same_table(db):
+    spellings = {"sqlite": "MAIN.T", "postgresql": "public.T", "mariadb": f"{db.url.rpartition('/')[2]}.t"}
+    for table in ("t", spellings.get(db.kind, "T")):
+        intake(db, table=table)
+        assert send(db, "a.csv", 1).ok
+    assert stored(db) == [(1, 1)]

@@ -48,6 +48,8 @@ class Driver:
     ddl_commits: ClassVar[bool] = False
     loads_frames: ClassVar[bool] = False
     name_mark: ClassVar[str] = '"'
+    # Gives the schema in which a table is looked for first.
+    home_schema_sql: ClassVar[str]
 
     def __init__(self, connection: Any, error: type[Exception], address: "Address", zone: tzinfo) -> None:
         self.connection = connection
@@ -85,6 +87,11 @@ class Driver:
 
     def qualified(self, table: list[str]) -> str:
         return ".".join(map(self.quote, table))
+
+    def identity(self, table: list[str]) -> str:
+        """One spelling for all the ways to write a table's name."""
+        is_at_home = len(table) == 2 and table[0] == self.run(self.home_schema_sql).fetchone()[0]
+        return self.qualified(table[1:] if is_at_home else table)
 
     def placeholder(self, number: int) -> str:
         return "%s"

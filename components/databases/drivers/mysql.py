@@ -49,6 +49,7 @@ def connect(address: Address, zone: tzinfo) -> Driver:
 
 class Mysql(Driver):
     dialect = "mysql"
+    home_schema_sql = "SELECT DATABASE()"
     types = {
         "integer": "INT",
         "long": "BIGINT",

@@ -46,6 +46,7 @@ def _fetch_exactly(cursor: Any, column: Any) -> Any:
 
 class Oracle(Driver):
     dialect = "oracle"
+    home_schema_sql = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL"
     types = {
         "integer": "NUMBER(10)",
         "long": "NUMBER(19)",

@@ -43,6 +43,7 @@ def connect(address: Address, zone: tzinfo) -> Driver:
 
 class Postgresql(Driver):
     dialect = "postgresql"
+    home_schema_sql = "SELECT current_schema()"
     types = {
         "integer": "integer",
         "long": "bigint",

@@ -31,6 +31,7 @@ def connect(address: Address, zone: tzinfo) -> Driver:
 
 class Sqlite(Driver):
     dialect = "sqlite"
+    home_schema_sql = "SELECT 'main'"
     types = {
         "integer": "INTEGER",
         "long": "BIGINT",
@@ -61,6 +62,10 @@ class Sqlite(Driver):
         elif not path.exists():
             raise JobflowError(f'The SQLite database "{path}" does not exist.')
         self.connection = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)
+
+    def identity(self, table: list[str]) -> str:
+        # SQLite ignores the case of ASCII letters only.
+        return super().identity([part.encode().lower().decode() for part in table])
 
     def placeholder(self, number: int) -> str:
         return "?"
