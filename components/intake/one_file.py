@@ -13,6 +13,7 @@ from jobflow.api import (
     RunResult,
     Step,
     StepFailed,
+    canonical_name,
     content_hash,
     status,
 )
@@ -89,7 +90,8 @@ class FileStep:
         return True
 
     def _refuse_rivals(self, file: Location) -> None:
-        for rival in (file.parent / name for name in self._namesakes if name != file.name):
+        rivals = (name for name in self._namesakes if canonical_name(name) == canonical_name(file.name))
+        for rival in (file.parent / name for name in rivals if name != file.name):
             if (
                 rival.stat()
                 and content_hash(rival, self._step.check_cancelled) != self._tracked.state["hash"]

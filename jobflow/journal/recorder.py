@@ -26,8 +26,9 @@ def create_run(journal: Journal, columns: dict[str, Any]) -> tuple[int, Lock | N
     """Add a run. One with no root gets its lock before anybody can see it, and so never looks dead."""
     columns = {**columns, "status": status.RUNNING, "start_time": time.time(), "pid": os.getpid()}
     sql = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    values = [storable(each) if isinstance(each, str) else each for each in columns.values()]
     with journal.transaction() as connection:
-        run_id = connection.execute(sql, list(columns.values())).lastrowid or 0
+        run_id = connection.execute(sql, values).lastrowid or 0
         return run_id, None if columns["root_id"] else Lock.take(journal.lock_path(run_id))
 
 

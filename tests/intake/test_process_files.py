@@ -1,6 +1,7 @@
 import gzip
 import json
 import sqlite3
+import sys
 import zipfile
 from contextlib import closing
 from itertools import pairwise
@@ -312,3 +313,19 @@ def test_a_file_replaced_after_its_load_is_not_archived_unloaded(project):
     assert "stays for the next run" in project.run().warnings[0]
     assert not project.run().warnings
     assert (rows(project), where(project)) == ([(1, 1), (2, 1)], ["done/a.csv"])
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
+def test_a_name_that_is_not_utf8_is_loaded(project):
+    drop(project, **{"caf\udce9": "n\n1\n"})
+    intake(project, LOAD)
+    project.succeed()
+    assert (rows(project), where(project)) == ([(1, 1)], ["done/caf\udce9.csv"])
+
+
+def test_versions_that_the_regex_makes_one_file_are_taken_in_turn(project):
+    drop(project, a_1="n\n1\n", a_2="n\n2\n")
+    load = LOAD["components"]["load"] | {"onChanged": "replace"}
+    intake(project, LOAD | {"components": LOAD["components"] | {"load": load}}, regex=r"(a)_\d")
+    project.succeed()
+    assert (rows(project), where(project)) == ([(2, 1)], ["done/a_1.csv", "done/a_2.csv"])
