@@ -111,7 +111,7 @@ class Loader:
             )
         self._embedding.append(path)
         try:
-            return self.parse(path, read_text(path, name), parameters, boundary=boundary)
+            return self.parse(path, self.project.read_code(path), parameters, boundary=boundary)
         finally:
             self._embedding.pop()
 
