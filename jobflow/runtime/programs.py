@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-PULSE_SECONDS = 0.1
+# How often a long loop asks whether to stop. On a worker, that is a round trip to the coordinator.
+PULSE_SECONDS = 0.5
 
 
 class _RunEnvironment(Environment):
@@ -37,7 +38,7 @@ class _RunEnvironment(Environment):
         self._name = f"{context.component}/{setting}"
         self._token = b""
         self._readings = 0
-        self._next_look = 0.0
+        self._next_look = time.monotonic() + PULSE_SECONDS
 
     def focus(self, token: Token) -> None:
         """Tie what follows to a token, so that it does not depend on which tokens came before."""

@@ -15,7 +15,7 @@ from jobflow.model.job import Job
 from jobflow.model.project import Project
 from jobflow.model.triggers import FileTrigger
 
-DATA_SETTINGS = ("incomingURL", "archiveURL", "failURL", "targetURL")
+DATA_SETTINGS = ("incomingURL", "archiveURL", "failURL", "targetURL", "sourceURL", "fileURL")
 
 _WRITTEN = re.compile(rf'"(?:file|{"|".join(DATA_SETTINGS)})"\s*:\s*"([^"]*)"')
 
