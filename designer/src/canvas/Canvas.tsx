@@ -28,6 +28,8 @@ interface Props {
   onOpen?: (id: string) => void;
   /** What lets a user change the drawing. Without it the canvas is read-only. */
   editing?: FlowProps;
+  /** The caller selects and moves by keyboard, so nodes and edges take no focus. */
+  hasOwnKeys?: boolean;
   children?: ReactNode;
 }
 
@@ -47,7 +49,16 @@ export function Canvas(props: Props) {
 }
 
 /** For a caller that has its own ReactFlowProvider, to steer the view. */
-export function BareCanvas({ nodes, edges, selection = NOTHING, onSelect, onOpen, editing, children }: Props) {
+export function BareCanvas({
+  nodes,
+  edges,
+  selection = NOTHING,
+  onSelect,
+  onOpen,
+  editing,
+  hasOwnKeys,
+  children,
+}: Props) {
   const [dragged, setDragged] = useState(new Map<string, XYPosition>());
   const [fitsAtStart] = useState(nodes.length > 0);
   const resting = useElements(nodes, selection.nodes, flowNode);
@@ -91,6 +102,9 @@ export function BareCanvas({ nodes, edges, selection = NOTHING, onSelect, onOpen
       edgeTypes={EDGE_TYPES}
       nodesDraggable={!!editing}
       nodesConnectable={!!editing}
+      nodesFocusable={!hasOwnKeys}
+      edgesFocusable={!hasOwnKeys}
+      disableKeyboardA11y={hasOwnKeys}
       deleteKeyCode={null}
       multiSelectionKeyCode={MULTI_SELECTION_KEYS}
       zoomOnDoubleClick={false}

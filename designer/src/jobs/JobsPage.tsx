@@ -1,6 +1,9 @@
+import { lazy } from "react";
 import type { Route } from "../shell/router";
 import { JobList } from "./JobList";
 
-export function JobsPage(_: { route: Route }) {
-  return <JobList />;
+const Designer = lazy(() => import("../design/Designer"));
+
+export function JobsPage({ route }: { route: Route }) {
+  return route.path ? <Designer key={route.path} path={route.path} /> : <JobList />;
 }

@@ -1,0 +1,100 @@
+import { Pencil } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { useGet } from "../../api/hooks";
+import type { JobSummary } from "../../jobs/JobList";
+import { CodeDialog } from "../code/CodeDialog";
+import type { CodePlace } from "../code/CodeWorkspace";
+import { isCodeRole } from "../code/languages";
+import { codeOf, fileOf } from "../code/written";
+import { withValue } from "../job/changes";
+import type { Setting } from "../job/types";
+import { ProblemNotes } from "../panels/ProblemNotes";
+import { useDesign } from "../state/design";
+import type { Json } from "../text/json";
+import { widgetFor } from "./schemas";
+import { ValueInput } from "./ValueInput";
+
+/** Descriptions mark code with backticks. */
+export function Description({ text = "" }: { text?: string }) {
+  // biome-ignore lint/suspicious/noArrayIndexKey: the parts never move
+  const parts = text.split("`").map((part, index): ReactNode => (index % 2 ? <code key={index}>{part}</code> : part));
+  return text ? <span className="field-hint">{parts}</span> : null;
+}
+
+function CodeButton({ place, value, onChange }: { place: CodePlace; value: Json; onChange: (value: Json) => void }) {
+  const [isOpen, setOpen] = useState(false);
+  const path = fileOf(value);
+  const shown = path ? `In ${path}` : codeOf(value);
+  return (
+    <>
+      <button
+        type="button"
+        className="code-button row"
+        aria-label={`Edit ${place.setting}`}
+        onClick={() => setOpen(true)}
+      >
+        <code className={`grow ${shown ? "" : "muted"}`}>{shown || "Not set"}</code>
+        <Pencil />
+      </button>
+      {isOpen && <CodeDialog place={place} value={value} onChange={onChange} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+/** A setting of a component or, without one, of the job. */
+export function SettingField({ setting, value, component }: { setting: Setting; value: Json; component?: string }) {
+  const { edit, checked, problems, isReadOnly } = useDesign();
+  const { name, schema, role, required } = setting;
+  const path = component === undefined ? [name] : ["components", component, name];
+  const onChange = (changed: Json) => edit((job) => withValue(job, path, changed), path.join("/"));
+  const jobs = useGet<{ items: JobSummary[] }>(role === "job" ? "/api/jobs" : null).data?.items.map(
+    (each) => each.path,
+  );
+  const title = (
+    <span className="field-label">
+      {name}
+      {required && (
+        <span className="required" title="Required">
+          {" "}
+          *
+        </span>
+      )}
+    </span>
+  );
+  const input = (
+    <ValueInput
+      label={name}
+      schema={schema}
+      value={value}
+      onChange={onChange}
+      suggestions={role === "connection" ? checked?.connections : jobs}
+    />
+  );
+  return (
+    <div className="field">
+      {component !== undefined && isCodeRole(role) ? (
+        <>
+          {title}
+          <CodeButton place={{ component, setting: name, role }} value={value} onChange={onChange} />
+        </>
+      ) : (
+        <fieldset className="field" disabled={isReadOnly}>
+          {widgetFor(schema, value) === "check" ? (
+            // biome-ignore lint/a11y/noLabelWithoutControl: the input is the control
+            <label className="row">
+              {input}
+              {title}
+            </label>
+          ) : (
+            <>
+              {title}
+              {input}
+            </>
+          )}
+        </fieldset>
+      )}
+      <ProblemNotes problems={problems.filter((each) => each.component === component && each.setting === name)} />
+      <Description text={schema.description} />
+    </div>
+  );
+}

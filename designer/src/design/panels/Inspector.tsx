@@ -1,0 +1,60 @@
+import { Trash2 } from "lucide-react";
+import { Button } from "../../ui/Button";
+import type { Perform } from "../board/useKeys";
+import { SettingField } from "../forms/SettingField";
+import { useDesign } from "../state/design";
+import { asText } from "../text/json";
+import { ComponentForm, Fold } from "./ComponentForm";
+import { EdgeForm } from "./EdgeForm";
+
+const EDITED_ELSEWHERE = [
+  "$schema",
+  "version",
+  "parameters",
+  "dictionary",
+  "records",
+  "connections",
+  "components",
+  "edges",
+  "layout",
+];
+const FIRST = ["kind", "description", "exclusive"];
+
+function JobForm() {
+  const { catalogue, job } = useDesign();
+  const fields = (isFirst: boolean) =>
+    catalogue.declarations.job
+      .filter(({ name }) => !EDITED_ELSEWHERE.includes(name) && FIRST.includes(name) === isFirst)
+      .map((each) => <SettingField key={each.name} setting={each} value={job[each.name]} />);
+  return (
+    <>
+      <h2>Job</h2>
+      <div className="settings stack">{fields(true)}</div>
+      <Fold title="More settings">{fields(false)}</Fold>
+    </>
+  );
+}
+
+export function Inspector({ perform }: { perform: Perform }) {
+  const { component, edge, selection, isReadOnly } = useDesign();
+  const count = selection.nodes.length + selection.edges.length;
+  return (
+    <aside className="inspector stack" aria-label="Settings">
+      {component && (
+        <ComponentForm
+          key={`${component.id}:${asText(component.written.type)}`}
+          component={component}
+          perform={perform}
+        />
+      )}
+      {edge && <EdgeForm edge={edge} />}
+      {count === 0 && <JobForm />}
+      {count > 1 && <h2>{count} selected</h2>}
+      {count > 0 && !isReadOnly && (
+        <Button kind="danger" className="adder" icon={Trash2} onClick={() => perform("remove")}>
+          Delete
+        </Button>
+      )}
+    </aside>
+  );
+}

@@ -1,0 +1,90 @@
+import { createContext, useContext, useMemo, useRef, useState } from "react";
+import { NOTHING, type Point, type Selection } from "../../canvas/model";
+import { useMay } from "../../shell/session";
+import type { Job, Positions, Renaming } from "../job/changes";
+import { asPoint, type Graph, graphOf } from "../job/graph";
+import type { Catalogue, Checked, Problem } from "../job/types";
+import { asObject, isObject, parseJson } from "../text/json";
+import { rewrite } from "../text/rewrite";
+import type { OpenFile } from "./OpenFile";
+import { useCheck } from "./useCheck";
+import { useFileState } from "./useOpenFile";
+
+const NO_PROBLEMS: Problem[] = [];
+
+/** While the JSON is broken, the job is the last one that could be read. */
+function useJob(text: string) {
+  const last = useRef<Job>({});
+  return useMemo(() => {
+    const value = parseJson(text);
+    if (isObject(value)) last.current = value;
+    return { job: last.current, isBroken: !isObject(value) };
+  }, [text]);
+}
+
+/** From the layout, or else the check. Until that knows of a renamed component, it stays where it was. */
+function usePositions(job: Job, graph: Graph, checked?: Checked) {
+  const last = useRef<Point[]>([]);
+  return useMemo(() => {
+    const ids = [...graph.components.keys()];
+    const known = ids.map((id) => asPoint(asObject(job.layout)[id]) ?? asPoint(checked?.positions[id]));
+    last.current = known.map((point, index) => point ?? last.current[index] ?? [0, 0]);
+    const positions: Positions = new Map(ids.map((id, index) => [id, last.current[index] as Point]));
+    return { positions, isPlaced: !!checked || known.every(Boolean) };
+  }, [job, graph, checked]);
+}
+
+/** All that the parts of the designer share. Everything but the selection follows from the file's text. */
+export function useDesignState(file: OpenFile, catalogue: Catalogue) {
+  const { text } = useFileState(file);
+  const mayEdit = useMay("admin");
+  const { job, isBroken } = useJob(text);
+  const types = useMemo(() => new Map(catalogue.components.map((each) => [each.type, each])), [catalogue]);
+  const graph = useMemo(() => graphOf(job, types), [job, types]);
+  const check = useCheck(file.path, text, mayEdit);
+  const [wanted, select] = useState<Selection>(NOTHING);
+  const selection = useMemo(
+    () => ({
+      nodes: wanted.nodes.filter((id) => graph.components.has(id)),
+      edges: graph.edges.map((edge) => edge.id).filter((id) => wanted.edges.includes(id)),
+    }),
+    [wanted, graph],
+  );
+  const isReadOnly = !mayEdit || isBroken;
+
+  function rewriteJob(start: string, change: (job: Job) => Job, group?: string) {
+    const before = parseJson(start);
+    if (mayEdit && isObject(before)) file.edit(rewrite(start, change(before)), group);
+  }
+
+  const isSingle = selection.nodes.length + selection.edges.length === 1;
+  return {
+    file,
+    text,
+    job,
+    graph,
+    catalogue,
+    types,
+    mayEdit,
+    isBroken,
+    isReadOnly,
+    check,
+    checked: check.data,
+    problems: check.data?.problems ?? NO_PROBLEMS,
+    ...usePositions(job, graph, check.data),
+    selection,
+    select,
+    /** The one thing that is selected. */
+    component: isSingle ? graph.components.get(selection.nodes[0] as string) : undefined,
+    edge: isSingle ? graph.edges.find(({ id }) => id === selection.edges[0]) : undefined,
+    edit: (change: (job: Job) => Job, group?: string) => rewriteJob(file.state.text, change, group),
+    rename: ({ keys, follow = (same) => same }: Renaming) => rewriteJob(keys(file.state.text), follow),
+  };
+}
+
+export type Design = ReturnType<typeof useDesignState>;
+
+export const DesignContext = createContext<Design | undefined>(undefined);
+export const useDesign = () => useContext(DesignContext) as Design;
+
+export const only = (id: string): Selection => ({ nodes: [id], edges: [] });

@@ -1,0 +1,27 @@
+import { useCallback, useReducer } from "react";
+import { request, withQuery } from "../../api/client";
+import type { Checked, Problem } from "../job/types";
+import { offsetOf, pathAt } from "../text/keys";
+import { useAnswer } from "./useAnswer";
+
+/** A problem that the check gives only a line shows on the edge or component that is written there. */
+function located(problem: Problem, path: string, text: string): Problem {
+  if (problem.file !== path || problem.code === "bad-json") return problem;
+  const [section, key] = pathAt(text, offsetOf(text, problem.line, problem.column));
+  if (section === "edges" && typeof key === "number") return { ...problem, edge: key };
+  return section === "components" && typeof key === "string"
+    ? { ...problem, component: problem.component ?? key }
+    : problem;
+}
+
+export function useCheck(path: string, text: string, mayEdit: boolean) {
+  const [round, checkAgain] = useReducer((count: number) => count + 1, 0);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a new round asks again
+  const ask = useCallback(async () => {
+    const checked = await (mayEdit
+      ? request<Checked>("POST", "/api/design/check", { path, text })
+      : request<Checked>("GET", withQuery("/api/design/check", { path })));
+    return { ...checked, problems: checked.problems.map((each) => located(each, path, text)) };
+  }, [path, text, mayEdit, round]);
+  return { ...useAnswer(ask), checkAgain };
+}
