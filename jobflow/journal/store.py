@@ -160,6 +160,7 @@ class Database:
 
     def forget_waiting(self) -> None:
         self._waiting.clear()
+        self._unhurried.clear()
 
     def flush(self, *, sync: bool = False) -> None:
         with self._guard:

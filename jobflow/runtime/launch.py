@@ -12,6 +12,7 @@ from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.locks import Lock
 from jobflow.journal.recorder import Recorder
+from jobflow.journal.store import JournalError
 from jobflow.masking import Masker, map_strings, mask_urls
 from jobflow.model import templates
 from jobflow.model.diagnostics import Refused
@@ -107,19 +108,31 @@ def see_through(run: Run, options: Options) -> RunResult:
     assert run.lock
     with _alerting(run):
         try:
-            result = off_the_loop(lambda: asyncio.run(execute_and_report(run, options)))
-            if result.ok:
-                _tidy(run)
+            result = _execute_and_record(run, options)
+        except JournalError as error:
+            # Steps have run, so this is a failed run and no refusal. The history will show it as dead.
+            session.journal.forget_waiting()
+            failure = Failure((Frame(run.job.name),), error.message, error.hint)
+            return RunResult(
+                run.id, run.job.name, status.ERROR, {}, run.warnings, failure, run.start_time, None, {}
+            )
         finally:
-            try:
-                session.journal.flush(sync=True)
-            finally:
-                run.lock.release()
+            run.lock.release()
     if session.project.config.retention and result.status != status.ABORTED:
         _prune_after(run)
     return result._replace(
         dictionary={k: map_strings(v, session.masker.mask) for k, v in result.dictionary.items()}
     )
+
+
+def _execute_and_record(run: Run, options: Options) -> RunResult:
+    try:
+        result = off_the_loop(lambda: asyncio.run(execute_and_report(run, options)))
+        if result.ok:
+            _tidy(run)
+        return result
+    finally:
+        run.session.journal.flush(sync=True)
 
 
 def _prune_after(run: Run) -> None:

@@ -1,4 +1,5 @@
 import json
+import resource
 import signal
 
 import pytest
@@ -316,3 +317,16 @@ def test_the_scratch_folder_is_kept_for_a_resume_and_removed_on_success(project)
     )
     assert fail_then_resume(project) == ["kept"]
     assert list((project / ".jobflow/runs").iterdir()) == []
+
+
+def test_a_journal_that_cannot_grow_fails_the_run_and_loses_nothing(project):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
+
+    project.job({"count": count(200), "step": numbered("s")}, "count > step")
+    done = project.cli("run", "job.json", "-q", preexec_fn=limit_files)
+    assert (done.returncode, "journal.sqlite cannot be used" in done.stderr) == (1, True), done.stderr
+    assert project.resume(in_doubt="rerun").ok
+    assert set(project.lines("trace")) == {f"s{number}" for number in range(200)}
+    assert len(project.lines("trace")) <= 201

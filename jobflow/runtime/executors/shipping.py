@@ -7,10 +7,11 @@ from pathlib import Path
 
 from jobflow.errors import JobflowError
 from jobflow.model.project import Project
+from jobflow.runtime.failures import Failure
 
 MAX_PYTHON_BYTES = 64 << 20
-# Nothing can be read or made below this, and an error that names it says why.
-_NOT_SHARED = Path("/dev/null/this worker does not share the project's folder")
+# Nothing can be read or made below this, so data never lands on a worker's own disk by mistake.
+_NOT_SHARED = Path("/dev/null/project")
 
 
 def shippable(project: Project) -> Project:
@@ -69,6 +70,14 @@ class ShippedProject(Project):
     @property
     def working_folder(self) -> Path:
         return self.code_root if self.root == _NOT_SHARED else self.root
+
+    def explained(self, failure: Failure) -> Failure:
+        if self.root != _NOT_SHARED or str(_NOT_SHARED.parent) not in failure.message:
+            return failure
+        return failure._replace(
+            message=f"It uses a relative path, but this worker does not have {self._original.root}.",
+            hint="Mount the project there, or use a URL or a path on shared storage.",
+        )
 
     def key_of(self, name: str) -> str:
         return self._original.key_of(name)

@@ -90,9 +90,12 @@ class _Workspace(Session):
         run.adopt(task)
         link.tracking, link.on_abort = run.tracking, run.abort
         result = self.runner.run(execute_and_report(run, Options()))
+        failure = result.failure
+        if failure and isinstance(self.project, ShippedProject):
+            failure = self.project.explained(failure)
         replayed = task.resumption.done if task.resumption else None
         return Report(
-            *(link.execution, link.news(), result.status, result.failure, run.dictionary, run.warnings),
+            *(link.execution, link.news(), result.status, failure, run.dictionary, run.warnings),
             *(run.is_destructive, run.record_count, run.summary, run.file, replayed),
             self.masker.within([run.dictionary]),
         )
