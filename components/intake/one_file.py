@@ -144,7 +144,12 @@ class FileStep:
         if moved := tracked.finished_move():
             return moved
         file = tracked.current(self._step.files.locate(reported) if reported else None)
-        if file and file != tracked.original and contains(file, tracked.original.parent):
+        if (
+            file
+            and file != tracked.original
+            and file.describe().is_directory
+            and contains(file, tracked.original.parent)
+        ):
             self._step.warn(
                 f'The job of {tracked.original.name} set "path" to {file}, which is not moved: '
                 "other files arrive there. Unpack an archive of several files into a folder of its own."

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain, repeat
 from typing import IO, Annotated, Any, Literal
 from urllib.parse import quote, urlencode
 
@@ -19,6 +20,8 @@ from .web import Web, WebSettings, checked_headers, final, parse_url, refusal
 _FIELD = re.compile(r"\*\{(\w+)\}")
 _ISSUED_TOKEN = re.compile(r'"((?:access|refresh|id)_token)"\s*:\s*"([^"]{8,})"')
 _UPPER_CASE = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
+_Seconds = Annotated[float, Field(ge=0, le=86_400)]
+_SecondsText = Annotated[str, Field(pattern=r"^ *[0-9]{1,5}(\.[0-9]+)? *(, *[0-9]{1,5}(\.[0-9]+)? *)*$")]
 _REDIRECTS = range(300, 400)
 _CHUNK_BYTES = 1 << 18
 
@@ -54,6 +57,12 @@ class HTTPConnector(Action):
         response_file_prefix: str = Field("http-response-", description="How that file's name starts.")
         accept_status: list[int] = Field([], description="Statuses other than 2xx that are no failure.")
         follow_redirects: bool = Field(True, description="If false, a redirect is the result.")
+        retry_count: int = Field(
+            0, ge=0, description="CloverDX's form of `retry`: the tries after the first."
+        )
+        retry_delay: _Seconds | Annotated[list[_Seconds], Field(min_length=1)] | _SecondsText = Field(
+            0, description='The seconds before each of those, as in "1,5,30". The last repeats.'
+        )
 
     result = Record.of(
         statusCode="integer",
@@ -79,6 +88,13 @@ class HTTPConnector(Action):
             return settings.repeatable
         return settings.request_method in ("GET", "HEAD", "OPTIONS", "TRACE")
 
+    def retries(self, settings: Settings) -> tuple[int, Iterator[float]]:
+        if not settings.retry_count:
+            return super().retries(settings)
+        delays = settings.retry_delay
+        seconds = [float(each) for each in (delays if isinstance(delays, list) else str(delays).split(","))]
+        return settings.retry_count + 1, chain(seconds, repeat(seconds[-1]))
+
     def check(self, check: Check[Settings]) -> None:
         super().check(check)
         settings, fields = check.settings, check.input.fields if check.input else {}
@@ -87,6 +103,8 @@ class HTTPConnector(Action):
                 check.error(f'The token has no field "{name}".', did_you_mean(name, fields), setting="url")
         if problem := _conflict(settings):
             check.error(problem)
+        if settings.retry and settings.retry_count:
+            check.error('"retry" and "retryCount" exclude each other.', "Remove one.", setting="retryCount")
 
     def depends_on(self, step: Step[Settings]) -> Row | None:
         settings = step.settings

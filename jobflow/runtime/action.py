@@ -1,6 +1,6 @@
 """Actions: components that do one recorded step for each token."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
@@ -23,6 +23,7 @@ from jobflow.runtime.step import Step
 if TYPE_CHECKING:
     from jobflow.runtime.run import RunRequest
 
+MAX_RETRY_DELAY_SECONDS = 86_400
 COMMON_RESULT = Record.of(
     status="string", startTime="date", endTime="date", duration="long", errorMessage="string"
 )
@@ -37,6 +38,13 @@ class Retry(Settings):
     attempts: int = Field(3, ge=1, description="How many times to try, the first included.")
     delay: Duration = Field("1s", validate_default=True, description="The pause before the second attempt.")
     backoff: float = Field(2, ge=1, description="Each pause is this many times the one before, up to a day.")
+
+    def pauses(self) -> Iterator[float]:
+        """The seconds before each further attempt."""
+        seconds = self.delay.total_seconds()
+        while True:
+            yield seconds
+            seconds = min(seconds * self.backoff, MAX_RETRY_DELAY_SECONDS)
 
 
 class ActionSettings(Settings):
@@ -127,6 +135,10 @@ class Action(Component):
 
     def is_repeatable(self, settings: Any) -> bool:
         return self.repeatable if settings.repeatable is None else bool(settings.repeatable)
+
+    def retries(self, settings: Any) -> tuple[int, Iterator[float]]:
+        """The number of attempts, and the seconds between them."""
+        return (settings.retry.attempts, settings.retry.pauses()) if settings.retry else (1, iter(()))
 
     def work(self, step: Step[Any]) -> Results:
         """Do the step, in a thread. Raise to fail it."""

@@ -24,7 +24,6 @@ from jobflow.runtime.tokens import Lineage, Token, digest
 if TYPE_CHECKING:
     from jobflow.runtime.action import Action, ActionSettings, Results
 
-MAX_RETRY_DELAY_SECONDS = 86_400
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -107,26 +106,22 @@ class ActionRunner:
         return step
 
     async def attempts(self, step: Step[Any]) -> list[Row]:
-        retry = self._settings.retry
+        attempts, pauses = self._action.retries(self._settings)
         results = await self._attempt(step)
-        delay = retry.delay.total_seconds() if retry else 0
-        for attempt in range(2, retry.attempts + 1) if retry else ():
+        for attempt, delay in zip(range(2, attempts + 1), pauses, strict=False):
             failed = next((row for row in results if row["status"] in status.FAILURES), None)
-            if not (failed and retry) or (step.is_cancelled and not step.has_timed_out):
+            if not failed or (step.is_cancelled and not step.has_timed_out):
                 break
             error = self._errors.get(step.number or 0)
             if step.is_in_doubt or (isinstance(error, StepFailed) and error.is_final):
                 break
             seconds = max(delay, error.retry_after if isinstance(error, StepFailed) else 0)
             pause = format_duration(timedelta(seconds=seconds))
-            step.log(
-                f"{failed['errorMessage']} Attempt {attempt} of {retry.attempts} follows in {pause}.", "warn"
-            )
+            step.log(f"{failed['errorMessage']} Attempt {attempt} of {attempts} follows in {pause}.", "warn")
             if step.straggler:
                 await asyncio.shield(step.straggler.future())
                 await step.roll_back()
             await step.pause(seconds)
-            delay = min(delay * retry.backoff, MAX_RETRY_DELAY_SECONDS)
             step.begin_again()
             step.notes["tries"] = attempt
             self._errors.pop(step.number or 0, None)

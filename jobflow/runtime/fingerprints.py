@@ -21,6 +21,8 @@ HANDLING_SETTINGS = frozenset(
     (
         "timeout",
         "retry",
+        "retryCount",
+        "retryDelay",
         "repeatable",
         "executorsNumber",
         "stopOnFail",

@@ -228,3 +228,12 @@ def test_a_job_test_reaches_only_the_servers_that_it_allows(project, web):
 def test_prose_about_authorization_is_not_masked(project, web):
     text = "Authorization: token expired. Authorization token missing"
     assert call(project, web.on("/", (200, text))) == text
+
+
+@pytest.mark.parametrize("delay", [0, "0.001, 0", [0.001]])
+def test_retries_as_cloverdx_writes_them(project, web, delay):
+    url = web.on("/", (503, ""))
+    assert "503" in failure(project, url, retryCount=3, retryDelay=delay)
+    assert len(web.requests) == 4
+    project.job({"get": request(url, retryCount=1, retryDelay="soon")})
+    assert project.check()
