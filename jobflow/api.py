@@ -36,8 +36,8 @@ from jobflow.reading.levels import Level, each_value
 from jobflow.reading.reader import Reader, value_reader
 from jobflow.reading.settings import ReaderSettings, TextReaderSettings
 from jobflow.reading.table import Fault, Table
-from jobflow.runtime.action import Action, ActionSettings, Results
-from jobflow.runtime.action_runner import ActionRunner
+from jobflow.runtime.action import Action, ActionSettings, Results, Retry
+from jobflow.runtime.action_runner import ActionRunner, within_time
 from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
 from jobflow.runtime.data import DataComponent, Stream
@@ -108,6 +108,7 @@ __all__ = [
     "Record",
     "RecordField",
     "Results",
+    "Retry",
     "Row",
     "RunRequest",
     "RunResult",
@@ -156,4 +157,5 @@ __all__ = [
     "to_text",
     "union",
     "value_reader",
+    "within_time",
 ]

@@ -99,6 +99,13 @@ class Tracked:
         start = file if is_new_run else self.start
         self._note(start=start.url, hash=self._hash(file), failedHash=None, target=None)
 
+    def start_again(self, reported: Location | None) -> bool:
+        """The hash stays, so that the ledger knows the file even after decryption. False if it is gone."""
+        found = self.current(reported)
+        if found:
+            self._note(start=found.url, source=found.url)
+        return bool(found)
+
     def note_load(self) -> None:
         self._as_loaded = self.start.stat()
 

@@ -16,6 +16,7 @@ from jobflow.api import (
     canonical_name,
     content_hash,
     status,
+    within_time,
 )
 from jobflow.storage import Location
 
@@ -110,24 +111,50 @@ class FileStep:
                 return [row | {"isGone": True}]
         except _Rivalry as rivalry:
             return [await self._finish(row | {"status": status.ERROR, "errorMessage": str(rivalry)}, None)]
-        request = self.request()
+        outcome, result = await self._run_child()
+        retry = self._settings.retry
+        for attempt, seconds in (
+            zip(range(2, retry.attempts + 1), retry.pauses(), strict=False) if retry else ()
+        ):
+            if not (step.carried and await step.blocking(self._tracked.start_again, self._reported(result))):
+                break
+            step.log(f"{name}: {outcome['errorMessage']} Attempt {attempt} follows.", "warn")
+            await step.pause(seconds)
+            step.begin_again()
+            step.notes["tries"] = attempt
+            outcome, result = await self._run_child()
+        return [await self._finish(row | outcome, result)]
+
+    async def _run_child(self) -> tuple[Row, RunResult | None]:
+        step, request = self._step, self.request()
         assert request.file
-        result = await step.run.children.call(step, request)
-        row |= {"runId": result.run_id, "recordCount": step.record_count}
+        call = partial(step.run.children.call, request=request)
+        step.carried = None
+        try:
+            result = await (within_time(step, call) if self._settings.timeout else call(step))
+        except StepFailed as error:
+            if not step.has_timed_out:
+                raise
+            # The file still has to be put away.
+            step.is_cancelled, step.has_timed_out, step.carried = False, False, error
+            return {"runId": step.child_id, "status": status.ERROR, "errorMessage": str(error)}, None
+        row: Row = {"runId": result.run_id, "recordCount": step.record_count}
         if not result.ok:
-            policy = request.file.overriding_policy or row["policy"]
+            policy = request.file.overriding_policy or self._settings.on_error
             row |= {"status": status.ERROR, "errorMessage": result.error, "policy": policy}
             step.carried = StepFailed(str(result.error), inner=result.failure)
         elif ignored := request.file.ignored_failures:
             row |= {"status": status.ERROR, "errorMessage": ignored[0], "policy": "ignore"}
-        return [await self._finish(row, result)]
+        return row, result
+
+    def _reported(self, result: RunResult | None) -> Location | None:
+        path = result and result.dictionary.get("path")
+        return self._step.files.locate(path) if path else None
 
     async def _finish(self, row: Row, result: RunResult | None) -> Row:
         step, has_failed = self._step, row["status"] != status.FINISHED_OK
         step.is_destructive = True
-        final = await step.blocking(
-            self._put_away, result and result.dictionary.get("path"), has_failed, grace=None
-        )
+        final = await step.blocking(self._put_away, self._reported(result), has_failed, grace=None)
         if has_failed:
             row["errorMessage"] = f"{row['name']}: {row['errorMessage']}"
         where = f"It is now {final}." if final else "Its job moved it."
@@ -139,11 +166,11 @@ class FileStep:
         )
         return row | {"path": final and path_of(final)}
 
-    def _put_away(self, reported: str | None, has_failed: bool) -> Location | None:
+    def _put_away(self, reported: Location | None, has_failed: bool) -> Location | None:
         tracked, url = self._tracked, self._settings.fail_url if has_failed else self._settings.archive_url
         if moved := tracked.finished_move():
             return moved
-        file = tracked.current(self._step.files.locate(reported) if reported else None)
+        file = tracked.current(reported)
         if (
             file
             and file != tracked.original

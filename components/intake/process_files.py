@@ -11,12 +11,14 @@ from jobflow.api import (
     ConnectionName,
     Context,
     Ctl,
+    Duration,
     Group,
     JobflowError,
     Outcome,
     Port,
     Ports,
     Record,
+    Retry,
     Row,
     Slot,
     Step,
@@ -81,6 +83,8 @@ class ProcessFiles(Component):
             "A step of the child can override it.",
         )
         executors_number: int = Field(1, ge=1, le=1000, description="How many files to work on at once.")
+        timeout: Duration | None = Field(None, description="The longest that one run of the child may take.")
+        retry: Retry | None = Field(None, description="Run a file's child anew after it has failed.")
         input_mapping: Ctl = Field(
             "", description="Sets settings for each token: reads `$in.0`, writes `$out.0`."
         )
@@ -259,5 +263,6 @@ class _Pass:
 
 
 def _naming(name: str, error: StepFailed) -> StepFailed:
-    inner = error.inner and error.inner._replace(message=f"{name}: {error.inner.message}")
-    return StepFailed(error.message, inner=inner)
+    if not error.inner:
+        return StepFailed(f"{name}: {error.message}")
+    return StepFailed(error.message, inner=error.inner._replace(message=f"{name}: {error.inner.message}"))

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from copy import copy
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from jobflow import ctl
 from jobflow.ctl.types import Row
@@ -22,8 +23,9 @@ from jobflow.runtime.step import Outcome, Step
 from jobflow.runtime.tokens import Lineage, Token, digest
 
 if TYPE_CHECKING:
-    from jobflow.runtime.action import Action, ActionSettings, Results
+    from jobflow.runtime.action import Action, ActionSettings
 
+T = TypeVar("T")
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -36,6 +38,36 @@ def _apply_aliases(row: Row, aliases: dict[str, str]) -> None:
     for alias, name in aliases.items():
         if (value := row.pop(alias, None)) is not None:
             row[name] = (row[name] or {}) | value if isinstance(value, dict) else value
+
+
+async def within_time(step: Step[Any], work: Callable[[Step[Any]], Awaitable[T]]) -> T:
+    """Do the work within the step's `timeout`."""
+    limit: timedelta = step.settings.timeout
+    loop = asyncio.get_running_loop()
+    step.deadline = time.monotonic() + limit.total_seconds()
+
+    def expire() -> None:
+        step.has_timed_out = True
+        scope.reschedule(0)
+
+    timer = loop.call_later(limit.total_seconds(), expire)
+    try:
+        async with asyncio.timeout(None) as scope:
+            results = await work(step)
+            timer.cancel()
+    except TimeoutError:
+        if not step.has_timed_out:
+            raise
+    else:
+        # Work that is unsafe to repeat and got done just too late is still done.
+        if not (step.has_timed_out and step.is_repeatable):
+            step.is_cancelled = step.is_cancelled and not step.has_timed_out
+            return results
+    finally:
+        timer.cancel()
+    raise StepFailed(
+        f"It did not finish within its timeout of {format_duration(limit)}.", status=status.TIMEOUT
+    )
 
 
 class ActionRunner:
@@ -137,7 +169,9 @@ class ActionRunner:
                         f'The setting "{name}" has no value.', "The input mapping left it null."
                     )
             is_timed = step.settings.timeout and not self._action.keeps_own_time
-            given = await (self._within_time(step) if is_timed else self._action.execute(step))
+            given = await (
+                within_time(step, self._action.execute) if is_timed else self._action.execute(step)
+            )
             results = self._rows(step, [given] if isinstance(given, dict) else given, started)
             await step.commit(results)
         except Exception as error:
@@ -146,34 +180,6 @@ class ActionRunner:
             await step.roll_back()
             return self._rows(step, [error], started)
         return results
-
-    async def _within_time(self, step: Step[Any]) -> "Results":
-        limit: timedelta = step.settings.timeout
-        loop = asyncio.get_running_loop()
-        step.deadline = time.monotonic() + limit.total_seconds()
-
-        def expire() -> None:
-            step.has_timed_out = True
-            scope.reschedule(0)
-
-        timer = loop.call_later(limit.total_seconds(), expire)
-        try:
-            async with asyncio.timeout(None) as scope:
-                results = await self._action.execute(step)
-                timer.cancel()
-        except TimeoutError:
-            if not step.has_timed_out:
-                raise
-        else:
-            # Work that is unsafe to repeat and got done just too late is still done.
-            if not (step.has_timed_out and step.is_repeatable):
-                step.is_cancelled = step.is_cancelled and not step.has_timed_out
-                return results
-        finally:
-            timer.cancel()
-        raise StepFailed(
-            f"It did not finish within its timeout of {format_duration(limit)}.", status=status.TIMEOUT
-        )
 
     def _rows(self, step: Step[Any], given: Any, started: datetime) -> list[Row]:
         ended = datetime.now(UTC)

@@ -329,3 +329,28 @@ def test_versions_that_the_regex_makes_one_file_are_taken_in_turn(project):
     intake(project, LOAD | {"components": LOAD["components"] | {"load": load}}, regex=r"(a)_\d")
     project.succeed()
     assert (rows(project), where(project)) == ([(2, 1)], ["done/a_1.csv", "done/a_2.csv"])
+
+
+def test_a_child_that_takes_too_long_fails_its_file(project):
+    drop(project, a="slow", b="quick")
+    intake(project, chain(one=step(1, 'grep -q quick "$FILE" || sleep 60')), timeout="2s")
+    assert "a.csv: It did not finish within its timeout" in project.fail()
+    assert where(project) == ["bad/a.csv", "in/b.csv"]
+    project.write("bad/a.csv", "quick")
+    assert project.resume().ok
+    assert where(project) == ["done/a.csv", "done/b.csv"]
+
+
+@pytest.mark.parametrize(("attempts", "place"), [(2, "bad"), (5, "done")])
+def test_a_retry_of_the_child_loads_the_file_once(project, attempts, place):
+    project.write("in/a.csv.gz", gzip.compress(b"n\n1\n"))
+    load = {
+        "type": "ExecuteGraph",
+        "job": LOAD | {"dictionary": {"path": {"input": True}}},
+        "inputMapping": "$out.dictionary.path = dictionary.path;",
+    }
+    job = chain(unzip=UNZIP, load=load, one=step(1, "test $(wc -l < trace) = 3"))
+    intake(project, job, retry={"attempts": attempts, "delay": "1ms"})
+    assert project.run().ok == (place == "done")
+    assert len(project.lines("trace")) == min(attempts, 3)
+    assert (rows(project), where(project)) == ([(1, 1)], [f"{place}/a.csv"])
