@@ -21,6 +21,7 @@ class EmailSender(Action):
         max_attachment_size: Size = Field(50_000_000, description="The most that all attachments may hold.")
 
     result = Record.of(messageId="string", recipients="list[string]", attachmentCount="integer")
+    mapped_as_variant = ("attachments",)
 
     def check(self, check: Check[Settings]) -> None:
         super().check(check)

@@ -100,6 +100,8 @@ class Action(Component):
     keeps_own_time: ClassVar[bool] = False
     # Second names under which the input mapping may write settings.
     mapping_aliases: ClassVar[dict[str, str]] = {}
+    # Settings to which the input mapping may give one value or a list.
+    mapped_as_variant: ClassVar[tuple[str, ...]] = ()
 
     input_mapping: Code | None = None
     # By port.
@@ -159,6 +161,7 @@ class Action(Component):
         self.detail_slots = self.details(check)
         if check.settings.input_mapping:
             own = overridable(self.Settings)
+            own += Record.of(**dict.fromkeys(self.mapped_as_variant, "variant"))
             own += Record(RecordField(alias, own[name].type) for alias, name in self.mapping_aliases.items())
             targets = dict(enumerate([ctl.Slot(own), *self.argument_slots]))
             self.input_mapping = check.program("inputMapping", token, targets)

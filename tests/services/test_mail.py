@@ -108,3 +108,11 @@ def test_a_job_test_sends_no_mail(project, smtp):
     done = project.cli("test")
     assert "outside the test" in done.stdout + done.stderr
     assert smtp.messages == []
+
+
+@pytest.mark.parametrize(("value", "names"), [('"a"', ["a"]), ('["a", "b;c"]', ["a", "b;c"])])
+def test_a_mapping_gives_one_attachment_or_several(project, smtp, value, names):
+    for name in names:
+        project.write(name, "text")
+    mail(project, smtp, inputMapping=f"$out.0.attachments = {value};").succeed()
+    assert [each.get_filename() for each in smtp.messages[0].iter_attachments()] == names
