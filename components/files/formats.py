@@ -5,8 +5,9 @@ import gzip
 import io
 import stat
 import tarfile
+import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from typing import IO, Any, Literal
 
@@ -88,23 +89,21 @@ def pack(
         for name, member in members.items():
             if kind == "gzip":
                 _copy(member, out, advance)
+            elif kind == "zip":
+                with _zip_entry(out, name, member, zone) as entry:
+                    _copy(member, entry, advance)
             else:
-                with (
-                    _zip_entry(out, name, member, zone)
-                    if kind == "zip"
-                    else _tar_entry(out, name, member) as entry
-                ):
-                    _copy(member, entry, advance, is_size_fixed=kind != "zip")
+                _add_to_tar(out, name, member, advance)
         if kind in ("tar", "tar.gz"):
             out.write(bytes(tarfile.RECORDSIZE))
 
 
-def _copy(member: Location, out: IO[bytes], advance: Advance, is_size_fixed: bool = False) -> None:
+def _copy(member: Location, out: IO[bytes], advance: Advance) -> None:
     if member.describe().is_file:
         with member.open_read() as stream:
             size, expected = pour(stream, out.write, advance), member.describe().size
-            # A web server need not say how large a file is, which only tar has to know.
-            if size != expected and (expected or is_size_fixed):
+            # A web server need not say how large a file is.
+            if expected and size != expected:
                 raise StorageError(
                     f"Cannot compress {member}: it changed while it was read, or not all of it arrived.",
                     "Try again when its writer has finished.",
@@ -129,12 +128,20 @@ def _zip_entry(archive: zipfile.ZipFile, name: str, member: Location, zone: tzin
     return archive.open(entry, "w")
 
 
-@contextlib.contextmanager
-def _tar_entry(out: IO[bytes], name: str, member: Location) -> Iterator[IO[bytes]]:
+def _add_to_tar(out: IO[bytes], name: str, member: Location, advance: Advance) -> None:
     """TarFile.addfile would pull the content itself, without progress or a check that it is all there."""
     info, entry = member.describe(), tarfile.TarInfo(name)
     entry.type, entry.size = (tarfile.DIRTYPE, 0) if info.is_directory else (tarfile.REGTYPE, info.size)
     entry.mode, entry.mtime = _mode(member), int((info.modified or datetime.now(UTC)).timestamp())
-    out.write(entry.tobuf())
-    yield out
+    if entry.size or info.is_directory:
+        out.write(entry.tobuf())
+        _copy(member, out, advance)
+    else:
+        # The size comes first, and only reading tells an empty file from one of unknown size.
+        with tempfile.SpooledTemporaryFile(BLOCK_SIZE) as held:
+            _copy(member, held, advance)
+            entry.size = held.tell()
+            held.seek(0)
+            out.write(entry.tobuf())
+            pour(held, out.write, lambda _: advance(0))
     out.write(bytes(-entry.size % tarfile.BLOCKSIZE))

@@ -1,11 +1,13 @@
 import base64
 import gzip
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.servers.base import HOST
+from tests.servers.http import run_web_server
 
 PACKED = gzip.compress(b"id\n1\n")
 
@@ -106,3 +108,23 @@ def test_writing_is_refused(act, site, new_place):
     assert "can only be read" in act("MoveFiles", sourceURL=here.url("f"), targetURL=f"{site}/f").error
     assert "can only be read" in act("DeleteFiles", fileURL=f"{site}/f").error
     assert here.tree() == {"f": "1"}
+
+
+def test_a_body_of_unknown_size_goes_into_a_tar(project, site):
+    project.job({"pack": {"type": "CompressFiles", "sourceURL": f"{site}/a.csv", "targetURL": "a.tar"}})
+    project.succeed()
+    with tarfile.open(project / "a.tar") as archive:
+        assert archive.extractfile("a.csv").read() == b"/a.csv"
+
+
+def test_https_needs_a_trusted_certificate(project, tmp_path):
+    with run_web_server(tmp_path / "tls") as server:
+        copy = {"type": "CopyFiles", "sourceURL": server.on("/a.csv", (200, "safe")), "targetURL": "a.csv"}
+        project.job({"copy": copy})
+        assert "certificate" in project.fail()
+        assert server.requests == []
+        project.job(
+            {"copy": copy}, connections={"site": {"url": server.url(), "caFile": str(server.ca_file)}}
+        )
+        project.succeed()
+    assert project.read("a.csv") == "safe"
