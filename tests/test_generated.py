@@ -60,3 +60,12 @@ def test_the_project_schema(files):
     schema = Draft202012Validator(json.loads(files["schemas/project.schema.json"]))
     assert schema.is_valid(tomllib.loads('timeZone = "UTC"\n[profiles.live.parameters]\nA = 1'))
     assert not schema.is_valid({"timezone": "UTC"})
+
+
+def test_the_project_schema_knows_alerts(files):
+    schema = Draft202012Validator(json.loads(files["schemas/project.schema.json"]))
+    documented = (REPOSITORY / "docs/alerts.md").read_text().split("```")[1].removeprefix("toml")
+    schema.validate(tomllib.loads(documented))
+    assert schema.is_valid({"profiles": {"test": {"alerts": {"mail": False}}}})
+    assert not schema.is_valid({"alerts": {"webhok": "x"}})
+    assert not schema.is_valid({"profiles": {"test": {"alerts": {"mail": {"too": "x"}}}}})

@@ -3,6 +3,7 @@
 import json
 
 from jobflow.catalogue import Json, schema_of
+from jobflow.model.alerts import AlertSettings
 from jobflow.model.jobfile import JobFile, NodeSpec
 from jobflow.model.project import Config
 from jobflow.model.triggers import SPECS, ExpectBy
@@ -17,7 +18,19 @@ def to_file(schema: Json) -> str:
 
 
 def config_schema() -> Json:
-    return {"$schema": _DIALECT, "title": "jobflow.toml", **schema_of(Config)}
+    config = schema_of(Config)
+    for table in (config, config["properties"]["profiles"]["additionalProperties"]):
+        table["properties"]["alerts"] = {"$ref": "#/$defs/alerts"}
+    return {"$schema": _DIALECT, "title": "jobflow.toml", **config, "$defs": {"alerts": _alerts()}}
+
+
+def _alerts() -> Json:
+    alerts = schema_of(AlertSettings) | {"description": Config.model_fields["alerts"].description}
+    mail, webhook = (alerts["properties"][name]["anyOf"] for name in ("mail", "webhook"))
+    del webhook[0]["required"]  # A profile may change only its headers.
+    mail.append({"const": False})
+    webhook += [{"const": False}, {"type": "string"}]
+    return alerts
 
 
 def job_test_schema() -> Json:
