@@ -25,7 +25,7 @@ def config_schema() -> Json:
 
 
 def _alerts() -> Json:
-    alerts = schema_of(AlertSettings) | {"description": Config.model_fields["alerts"].description}
+    alerts: Json = schema_of(AlertSettings) | {"description": Config.model_fields["alerts"].description}
     mail, webhook = (alerts["properties"][name]["anyOf"] for name in ("mail", "webhook"))
     del webhook[0]["required"]  # A profile may change only its headers.
     mail.append({"const": False})
