@@ -22,14 +22,18 @@ def catalogue(registry: Registry) -> list[Json]:
     return [describe(name, registry.load(name)) for name in registry.names()]
 
 
+def family_of(component: type[Declaration]) -> str:
+    package, *within = component.__module__.split(".")
+    return within[0] if package == BUILT_IN_PACKAGE else "plugins"
+
+
 def describe(name: str, component: type[Declaration]) -> Json:
     """`repeatable` and `result` are an action's; a setting or field that all actions have is `common`."""
     text = inspect.cleandoc(component.__doc__ or "")
     action = component if issubclass(component, Action) else None
-    package, *within = component.__module__.split(".")
     return {
         "type": name,
-        "family": within[0] if package == BUILT_IN_PACKAGE else "plugins",
+        "family": family_of(component),
         "summary": " ".join(text.partition("\n\n")[0].split()),
         "description": text,
         "action": action is not None,

@@ -2,6 +2,7 @@ import "./styles/theme.css";
 import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/shell.css";
+import "./styles/records.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./shell/App";
 

@@ -19,6 +19,7 @@ PAGE_ROWS = 100
 # Naming both columns lets the indexes serve.
 TOP_LEVEL = "parent_id IS NULL AND parent_step IS NULL"
 _STEP = "number, sequence, follows, component, token, attempt, status, redo, start_time, end_time, notes"
+_LOGS = "logs WHERE run_id = ? AND step IS coalesce(?, step) AND component IS coalesce(?, component)"
 _NOTABLE = """(status != 'FINISHED_OK' OR notes LIKE '%"tries":%' OR notes LIKE '%"warnings":%'
     OR (child_id IS NOT NULL AND (SELECT status FROM runs WHERE id = child_id) != 'FINISHED_OK'))"""
 
@@ -205,13 +206,15 @@ class History:
         self, run_id: int, after: int = 0, *, step: int | None = None, component: str | None = None
     ) -> Iterator[Json]:
         """`after` is the id of the last entry seen."""
-        sql = (
-            "SELECT rowid, * FROM logs WHERE run_id = ?"
-            " AND step IS coalesce(?, step) AND component IS coalesce(?, component)"
-        )
+        sql = f"SELECT rowid, * FROM {_LOGS}"
         for row in self._paged(sql, "rowid", run_id, step, component, after=after):
             fields = {name: row[name] for name in ("step", "component", "level", "message")}
             yield {"id": row["rowid"], "time": _moment(row["time"]), **fields}
+
+    def log_before_last(self, run_id: int, count: int, *, step: int | None, component: str | None) -> int:
+        """The `after` with which `logs` gives the last `count` entries."""
+        sql = f"SELECT rowid FROM {_LOGS} ORDER BY rowid DESC LIMIT 1 OFFSET ?"
+        return next((row[0] for row in self.journal.read(sql, run_id, step, component, count)), 0)
 
     def tokens(self, run_id: int, edge: str | None = None) -> list[Json]:
         """The first tokens on each edge."""

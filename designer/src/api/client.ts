@@ -43,6 +43,13 @@ export function withQuery(url: string, query: Query): string {
 
 export const jobUrl = (path: string) => `/api/jobs/${encodePath(path)}`;
 
+/** A whole number that JavaScript would round, such as a long in a token, is kept as its digits. */
+function parsed(text: string) {
+  const exact = (_: string, value: unknown, { source = "" } = {}) =>
+    /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value;
+  return JSON.parse(text, /\d{16}/.test(text) ? exact : undefined);
+}
+
 type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
 export async function request<Reply>(
@@ -56,7 +63,7 @@ export async function request<Reply>(
   const response = await fetch(url, { method, signal, ...content }).catch(() => {
     throw new ApiError(0, { message: "The server does not answer.", hint: "Is `jobflow serve` still running?" });
   });
-  if (response.ok) return response.status === 204 ? (undefined as Reply) : response.json();
+  if (response.ok) return response.status === 204 ? (undefined as Reply) : parsed(await response.text());
   if (response.status === 401) dispatchEvent(new Event(LOGGED_OUT));
   const unexplained = { message: `The server answered with status ${response.status}.` };
   throw new ApiError(response.status, await response.json().catch(() => unexplained));

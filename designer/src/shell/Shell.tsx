@@ -35,7 +35,9 @@ export function Shell({ onLogout }: { onLogout: () => void }) {
             </a>
           ))}
         </nav>
-        <span className="muted clip">{me.name}</span>
+        <a className="muted clip" href={href("account")} title="Change your password">
+          {me.name}
+        </a>
         <Badge>{me.role}</Badge>
         <ThemeToggle />
         <IconButton label="Log out" icon={LogOut} onClick={logOut} />

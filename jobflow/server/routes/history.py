@@ -10,11 +10,15 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query
 
+from jobflow.catalogue import family_of
 from jobflow.journal.history import History, RunFilter
+from jobflow.journal.lineage import callers_of, failure_of
+from jobflow.model.job import Job
 from jobflow.model.loader import Loader
 from jobflow.runtime.history import open_history
 from jobflow.server.access import TheServer
 from jobflow.server.checks import loading
+from jobflow.server.design.report import report_of
 from jobflow.server.errors import HttpError
 from jobflow.server.models import LAST_ID, Cursor, Id, Json, Limit, Page, page, sendable
 from jobflow.server.redaction import Redaction
@@ -98,10 +102,33 @@ def list_durations(history: TheHistory, wanted: Wanted, before: Cursor = LAST_ID
     return page(history.runs(wanted, before), limit, "runId")
 
 
-@router.get("/{run_id}", response_model=models.Run)
-def get_run(run: TheRun) -> Any:
+@router.get("/{run_id}", response_model=models.RunDetails)
+def get_run(run: TheRun, history: TheHistory) -> Any:
     """Any run, a child too. While it is alive, `tracking` is renewed five times a second."""
-    return sendable(run)
+    around = {
+        "callers": callers_of(history.journal, run["runId"]),
+        "failure": failure_of(history.journal, run),
+    }
+    return sendable(run | around)
+
+
+def _drawn_components(job: Job, redaction: Redaction) -> list[Json]:
+    report = report_of(job)
+    return [
+        {
+            "id": id,
+            "type": str(node.type),
+            "family": family_of(node.component),
+            "description": redaction.mask(node.description),
+            "phase": node.phase,
+            "disabled": not node.enabled,
+            "opens": getattr(node.component, "runs_child", False),
+            "inputs": report.components[id].inputs,
+            "outputs": report.components[id].outputs,
+            "position": report.positions[id],
+        }
+        for id, node in job.nodes.items()
+    ]
 
 
 @router.get("/{run_id}/definition", response_model=models.Definition)
@@ -109,7 +136,8 @@ def get_definition(run: TheRun, server: TheServer, history: TheHistory) -> Any:
     project, text = server.current_project(), history.definition(run["runId"]) or ""
     with loading:
         job = Loader(project).as_it_was(run["job"], text)
-    text = Redaction(project, text).text()
+    redaction = Redaction(project, text)
+    text, components = redaction.text(), _drawn_components(job, redaction)
     if job.base:
         inner = reduce(getitem, job.base, json.loads(text))
         text = json.dumps({"kind": job.kind} | inner, indent=2, ensure_ascii=False)
@@ -117,7 +145,7 @@ def get_definition(run: TheRun, server: TheServer, history: TheHistory) -> Any:
         {"name": e.name, "source": e.source.id, "output": e.output, "target": e.target.id, "input": e.input}
         for e in job.edges
     ]
-    return {"job": run["job"], "text": text, "edges": edges}
+    return {"job": run["job"], "text": text, "components": components, "edges": edges}
 
 
 @router.get("/{run_id}/steps", response_model=Page[models.Step])
@@ -163,8 +191,11 @@ def list_logs(
     component: str | None = None,
     after: Cursor = 0,
     limit: Limit = 500,
+    last: Annotated[bool, Query(description="Give the last entries instead of the first.")] = False,
 ) -> Any:
     """To follow a live run, pass the id of the last entry seen as `after`."""
+    if last:
+        after = max(after, history.log_before_last(run["runId"], limit, step=step, component=component))
     return page(history.logs(run["runId"], after, step=step, component=component), limit, "id")
 
 

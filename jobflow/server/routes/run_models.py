@@ -43,6 +43,23 @@ class Run(RunSummary):
     tracking: Json = Field(description="The state of its `components`, and the counts on its `edges`.")
 
 
+class Place(Reply):
+    job: str
+    component: str | None
+    run_id: int | None
+
+
+class Failure(Reply):
+    path: list[Place] = Field(description="Through the nested jobs, outermost first.")
+    message: str
+    hint: str | None
+
+
+class RunDetails(Run):
+    callers: list[Place] = Field(description="The runs above it, outermost first.")
+    failure: Failure | None = Field(description="The parts of `error`.")
+
+
 class Step(Timed):
     step: int
     component: str
@@ -91,9 +108,23 @@ class DefinedEdge(Reply):
     input: str
 
 
+class DefinedComponent(Reply):
+    id: str
+    type: str
+    family: str
+    description: str
+    phase: int
+    disabled: bool
+    opens: bool = Field(description="It runs a child job.")
+    inputs: list[str]
+    outputs: list[str]
+    position: tuple[float, float] = Field(description="From the job's layout, or else worked out.")
+
+
 class Definition(Reply):
     job: str
     text: str = Field(description="The job as it was, with secrets masked. An inline job stands alone.")
+    components: list[DefinedComponent]
     edges: list[DefinedEdge]
 
 

@@ -1,0 +1,86 @@
+import { useState } from "react";
+import { LIVE_MS } from "../api/live";
+import { usePages } from "../api/paging";
+import type { CanvasNode } from "../canvas/model";
+import { href, navigate } from "../shell/router";
+import { StatusBadge } from "../ui/Badge";
+import { Loaded } from "../ui/Loaded";
+import { Pager } from "../ui/Pager";
+import { type Column, Table } from "../ui/Table";
+import { Facts } from "./Fields";
+import { Log } from "./Log";
+import { elapsed, isRunning, type Run, runUrl, type Step } from "./model";
+import { stateOf } from "./states";
+
+const PAGE = 25;
+
+function countsOf(run: Run, id: string): string {
+  const { active, finished = 0, failed = 0, reused } = stateOf(run, id);
+  const counts = { [isRunning(run) ? "running" : "cut off"]: active, done: finished - failed, failed, reused };
+  return Object.entries(counts)
+    .flatMap(([name, count]) => (count ? [`${count.toLocaleString()} ${name}`] : []))
+    .join(", ");
+}
+
+export function ComponentSteps({ run, node }: { run: Run; node: CanvasNode }) {
+  const [notable, setNotable] = useState(false);
+  const counts = countsOf(run, node.id);
+  const isInPhase = run.kind === "graph" && !counts;
+  const query = { component: isInPhase ? `phase:${node.phase}` : node.id, notable, limit: PAGE };
+  const pages = usePages<Step>(`${runUrl(run.runId)}/steps`, query, "after", isRunning(run) ? LIVE_MS : undefined);
+  const address = ({ step }: Step) => href("runs", run.runId, { component: node.id, step });
+  const columns: Column<Step>[] = [
+    { title: "Step", cell: (step) => <a href={address(step)}>{step.step}</a> },
+    {
+      title: "Status",
+      cell: (step) => (
+        <span className="row" title={step.error ?? undefined}>
+          <StatusBadge status={step.status} />
+          {step.attempt < run.attempt && <span className="muted nowrap">attempt {step.attempt}</span>}
+        </span>
+      ),
+    },
+    { title: "Duration", numeric: true, cell: elapsed },
+    {
+      title: "",
+      numeric: true,
+      cell: ({ childRunId }) =>
+        childRunId && (
+          <a className="nowrap" href={href("runs", childRunId)}>
+            run {childRunId}
+          </a>
+        ),
+    },
+  ];
+  const none = notable ? "No step failed, warned, was retried or goes on." : "It has recorded no steps.";
+  return (
+    <>
+      <Facts
+        pairs={[
+          ["Type", node.type],
+          ["Description", node.description],
+          ["Steps", isInPhase ? `It streams in phase ${node.phase}, which is one step.` : counts],
+        ]}
+      />
+      {(notable || pages.turning.forward || pages.turning.back) && (
+        <label className="row">
+          <input type="checkbox" checked={notable} onChange={(event) => setNotable(event.target.checked)} />
+          Hide plain successes
+        </label>
+      )}
+      <Loaded answer={pages}>
+        {(steps) => (
+          <Table
+            columns={columns}
+            rows={steps}
+            rowKey={({ step }) => step}
+            onRowClick={(step) => navigate(address(step))}
+            empty={none}
+          />
+        )}
+      </Loaded>
+      <Pager {...pages.turning} />
+      <Log run={run} only={{ component: node.id }} />
+    </>
+  );
+}
