@@ -20,15 +20,15 @@ class LogEntry(NamedTuple):
 class NodeState:
     """One component's progress in one run."""
 
-    __slots__ = ("active", "end", "failed", "finished", "progress", "reused", "start", "status")
+    __slots__ = ("active", "end", "failed", "finished", "progress", "reused", "start", "status", "stopped")
 
     def __init__(self) -> None:
         self.status = status.WAITING
         # Seconds since the epoch. For a component with steps, from its first to its last.
         self.start: float | None = None
         self.end: float | None = None
-        # Counts of steps. `finished` includes the failed ones, but not the reused.
-        self.active = self.finished = self.failed = self.reused = 0
+        # Counts of steps. `finished` includes the failed and the stopped ones, but not the reused.
+        self.active = self.finished = self.failed = self.stopped = self.reused = 0
         # Bytes done, and the total if known, for each step that is transferring.
         self.progress: dict[int, tuple[int, int | None]] = {}
 
@@ -39,7 +39,7 @@ class NodeState:
             setattr(self, name, value)
 
     def to_json(self) -> Row:
-        counts = {name: getattr(self, name) for name in ("active", "finished", "failed", "reused")}
+        counts = {name: getattr(self, name) for name in ("active", "finished", "failed", "stopped", "reused")}
         return {"status": self.status, "start": self.start, "end": self.end} | {
             name: count for name, count in counts.items() if count
         }

@@ -323,6 +323,7 @@ class Step(Services, Generic[SettingsT]):
         state.active -= 1
         state.finished += 1
         state.failed += failed is not None
+        state.stopped += failed is None and outcome != status.FINISHED_OK
         state.progress.pop(number, None)
         error = run.session.masker.mask(failed.get("errorMessage") or "") if failed else None
         run.session.observer.step_ended(run, self.component, outcome, state.end - self._started, error)
