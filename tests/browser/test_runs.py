@@ -54,7 +54,7 @@ def test_a_run_is_started_watched_fixed_and_resumed(project, serve, browse):
 
 
 def test_a_viewer_sees_tokens_steps_and_logs_as_text(project, serve, browse):
-    say = script("true", inputMapping="printLog(info, $in.0.text); $out.0.standardInput = $in.0.text;")
+    say = script("true", inputMapping="printLog(info, $in.0.text); $out.0.stdIn = $in.0.text;")
     dictionary = {"text": {"input": True}, "big": {"type": "long", "input": True}}
     project.job({"input": {"type": "GetJobInput"}, "say": say}, "input > say", dictionary=dictionary)
     project.succeed(dictionary={"text": MARKUP, "big": 2**63 - 1})
@@ -169,7 +169,7 @@ def test_resume_starts_from_a_chosen_component_with_other_values(project, serve,
     dialog(page).get_by_label("Start from").select_option("b")
     dialog(page).get_by_text("Change values").click()
     dialog(page).get_by_label("CODE").fill("0")
-    expect(dialog(page).get_by_role("row", name="forced")).to_have_count(1)
+    expect(dialog(page).get_by_role("row", name="forced")).to_contain_text(["b", "c"])
     button(dialog(page), "Resume").click()
     expect(run_status(page)).to_have_text("Succeeded")
     assert project.lines("done")[-2:] == ["b", "b"]

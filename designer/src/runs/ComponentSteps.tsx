@@ -15,8 +15,14 @@ import { stateOf } from "./states";
 const PAGE = 25;
 
 function countsOf(run: Run, id: string): string {
-  const { active, finished = 0, failed = 0, reused } = stateOf(run, id);
-  const counts = { [isRunning(run) ? "running" : "cut off"]: active, done: finished - failed, failed, reused };
+  const { active, finished = 0, failed = 0, stopped = 0, reused } = stateOf(run, id);
+  const counts = {
+    [isRunning(run) ? "running" : "cut off"]: active,
+    done: finished - failed - stopped,
+    failed,
+    stopped,
+    reused,
+  };
   return Object.entries(counts)
     .flatMap(([name, count]) => (count ? [`${count.toLocaleString()} ${name}`] : []))
     .join(", ");

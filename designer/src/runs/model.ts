@@ -26,9 +26,10 @@ export interface RunSummary extends RunTime {
 export interface ComponentState {
   status: string;
   active?: number;
-  /** With the failed steps, and without the reused. */
+  /** With the failed and the stopped steps, and without the reused. */
   finished?: number;
   failed?: number;
+  stopped?: number;
   reused?: number;
 }
 

@@ -10,6 +10,7 @@ function statusOf(run: Run, state: ComponentState, isUnreached: boolean): string
   if (state.active) return isRunning(run) ? "RUNNING" : run.status;
   if (state.status === "ERROR") return "ERROR";
   if (state.failed) return state.status === "ABORTED" && run.status !== "ERROR" ? run.status : "ERROR";
+  if (state.stopped) return "ABORTED";
   if (state.status === "WAITING" || (isUnreached && !hasSteps)) return isRunning(run) ? "WAITING" : undefined;
   if (hasSteps) return "FINISHED_OK";
   return state.status === "RUNNING" && !isRunning(run) ? run.status : state.status;

@@ -118,11 +118,11 @@ def _drawn_components(job: Job, redaction: Redaction) -> list[Json]:
         {
             "id": id,
             "type": str(node.type),
-            "family": family_of(node.component),
+            "family": family_of(type(node.component)),
             "description": redaction.mask(node.description),
             "phase": node.phase,
             "disabled": not node.enabled,
-            "opens": getattr(node.component, "runs_child", False),
+            "opens": bool(node.child or getattr(node.component, "runs_child", False)),
             "inputs": report.components[id].inputs,
             "outputs": report.components[id].outputs,
             "position": report.positions[id],
