@@ -81,7 +81,7 @@ class Plan:
         """Apply `overwrite`, under which a file that this step wrote before a crash is in nobody's way."""
         overwrite: Overwrite = self._step.settings.overwrite
         if self._step.file:
-            self._step.file.before_write(target)
+            self._step.file.before_write(target.parent.url, target.name)
         if overwrite == "always" or (self._step.was_cut_off and f"wrote {target}" in self._parts):
             return True
         if old and (overwrite == "never" or (modified and old.modified and modified <= old.modified)):

@@ -39,13 +39,14 @@ class Claims:
     """The names in the incoming folder that belong to files that are waiting or under way."""
 
     def __init__(self, folder: Location, names: Collection[str]) -> None:
-        self._folder = folder
+        self._folder = (folder / "file").parent  # Without a trailing slash.
         self._holders = {name: name for name in names}
         self._taken: dict[str, list[str]] = {}
 
-    def take(self, name: str, target: Location) -> None:
-        if target.parent != self._folder:
+    def take(self, name: str, folder_url: str, new_name: str) -> None:
+        if folder_url != self._folder.url:
             return
+        target = self._folder / new_name
         holder = self._holders.setdefault(target.name, name)
         if holder == name:
             self._taken.setdefault(name, []).append(target.name)

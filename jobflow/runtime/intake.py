@@ -102,9 +102,13 @@ class IntakeFile:
         self.ignored_failures: list[str] = []
         # For each load of the file, the run that did it.
         self.loads: dict[object, object] = {}
-        # Raises if writing there would cost another file of the intake.
-        self.before_write: Callable[[Location], None] = lambda _: None
+        # Takes a folder's URL and a name, and raises if writing there would cost another incoming file.
+        self.before_write: Callable[[str, str], None] = lambda *_: None
         self.before_load: Callable[[], None] = lambda: None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The hooks stay with the coordinator, and a worker calls them there."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("before_")}
 
     def take_over(self, other: "IntakeFile") -> None:
         """Take what a worker's copy has learnt."""

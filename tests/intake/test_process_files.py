@@ -265,10 +265,11 @@ def drop_zip(project, name, **entries):
             archive.writestr(f"{entry}.csv", content)
 
 
-def test_unpacking_never_overwrites_a_file_that_waits(project):
+@pytest.mark.parametrize("executor", ["inline", "processes"])
+def test_unpacking_never_overwrites_a_file_that_waits(project, executor):
     drop_zip(project, "a", data="packed")
     drop(project, data="waiting")
-    intake(project, chain(unzip=UNZIP), onError="skip")
+    intake(project, chain(unzip=UNZIP), onError="skip", incomingURL="in/", executor=executor)
     assert "is an incoming file too" in project.run().warnings[0]
     assert where(project) == ["bad/a.zip", "done/data.csv"]
     assert project.read("done/data.csv") == "waiting"

@@ -218,6 +218,14 @@ class Assignment:
     def release(self, name: str) -> None:
         self._locks.pop(name).release()
 
+    def before_write(self, folder_url: str, name: str) -> None:
+        assert self._run.file
+        self._run.file.before_write(folder_url, name)
+
+    def before_load(self) -> None:
+        assert self._run.file
+        self._run.file.before_load()
+
     def project(self) -> tuple[Project, dict[str, bytes] | None, Masker]:
         """The project's settings, its Python files unless the worker has them, and the secrets in both."""
         project = shippable(self._session.project)

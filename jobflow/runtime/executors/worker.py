@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 
 from jobflow.journal import status
 from jobflow.journal.store import Journal
@@ -81,6 +81,9 @@ class _Workspace(Session):
         self.link, self.depth, self.resumption = link, len(task.path), task.resumption
         self.given_secrets = task.secrets
         self.masker.absorb(task.masker)
+        if task.file:
+            task.file.before_write = partial(link.call, "before_write")
+            task.file.before_load = partial(link.call, "before_load")
         run = Run(
             self,
             RunRequest(
