@@ -36,7 +36,7 @@ def _open_url(files: Files, text: str, settings: ReaderSettings) -> Iterator[Ope
         pattern = files.locate(url.file, settings.connection)
         raise JobflowError(f"No file matches {pattern}.", 'Set "allowEmpty" if that may happen.')
     for location in locations:
-        path, packing = location.local_path, url.packing or packing_of(location.name)
+        path, packing = location.local_path, settings.unpack and (url.packing or packing_of(location.name))
         name = str(path.relative_to(files.root) if path and path.is_relative_to(files.root) else location)
         with location.open_read() as stream:
             if packing == "zip":

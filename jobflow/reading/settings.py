@@ -14,6 +14,7 @@ class ReaderSettings(Settings):
     url_field: str | None = Field(
         None, description="The input's field that names a file. By default its only field, or `URL`."
     )
+    unpack: bool = Field(True, description="If false, a file is read as it is, whatever its name ends in.")
     allow_empty: bool = Field(False, description="Accept a wildcard that matches nothing, or an empty file.")
     allow_missing_columns: bool = Field(False, description="Leave a field null if the file does not have it.")
     trim: bool = Field(False, description="Remove white space around text.")
