@@ -26,7 +26,11 @@ _OUT_TYPES = {"date": oracledb.DB_TYPE_TIMESTAMP, "byte": bytes, "string": str, 
 
 def connect(address: Address, zone: tzinfo) -> Driver:
     place = {"host": address.host, "port": address.port or 1521, "service_name": address.database or None}
-    parameters = oracledb.ConnectParams(**place | dict(address.options))
+    options = dict(address.options)
+    dsn = options.pop("dsn", None)
+    parameters = oracledb.ConnectParams(**options if dsn else place | options)
+    if dsn:
+        parameters.parse_connect_string(dsn)
     connection = oracledb.connect(user=address.user, password=address.password, params=parameters)
     connection.autocommit, connection.outputtypehandler = True, _fetch_exactly
     driver = Oracle(connection, oracledb.Error, address, zone)
