@@ -64,6 +64,7 @@ class Conversion:
         # For jobflow.toml. Where one exists, what it lacks is declared in the jobs.
         self.parameters: Json = {}
         self.connections: Json = {}
+        self.alerts: Json = {}
         self.secrets: dict[str, str] = {}
         self._findings: dict[Finding, None] = {}
 

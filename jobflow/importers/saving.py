@@ -45,6 +45,11 @@ def _content(path: Path) -> bytes | None:
 
 
 def _declare_in_jobs(conversion: Conversion, project: Project) -> None:
+    if conversion.alerts and not project.config.alerts:
+        table = "; ".join(_toml_pairs(conversion.alerts))
+        conversion.note(
+            Origin(CONFIG_NAME), f"It was kept. To send alerts, add an [alerts] table with: {table}"
+        )
     for path, job in conversion.jobs.items():
         parameters = conversion.parameters | job.get("parameters", {})
         for name in parameters.keys() & project.parameters.keys():
@@ -62,7 +67,11 @@ def _declare_in_jobs(conversion: Conversion, project: Project) -> None:
 
 def _config_text(conversion: Conversion) -> str:
     lines = ["# The zone of dates that name none. Set it to that of the old server.", 'timeZone = "UTC"']
-    for table, values in (("parameters", conversion.parameters), ("connections", conversion.connections)):
+    for table, values in (
+        ("parameters", conversion.parameters),
+        ("connections", conversion.connections),
+        ("alerts", conversion.alerts),
+    ):
         if values:
             lines += ["", f"[{table}]", *_toml_pairs(values)]
     return "\n".join(lines) + "\n"
