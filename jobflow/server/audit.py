@@ -35,7 +35,8 @@ class Audit:
 
     def entries(self, wanted: AuditFilter, before: int, limit: int) -> list[dict[str, Any]]:
         rows = self._database.read(
-            "SELECT * FROM audit WHERE user = coalesce(?, user) AND action = coalesce(?, action)"
+            "SELECT *, (SELECT run_id FROM queue WHERE queue.id = json_extract(details, '$.entry')) AS run_id"
+            " FROM audit WHERE user = coalesce(?, user) AND action = coalesce(?, action)"
             f" AND subject = coalesce(?, subject) AND (? OR action NOT IN {ACCOUNT_ACTIONS})"
             " AND id < ? ORDER BY id DESC LIMIT ?",
             *(*wanted, before, limit),

@@ -75,6 +75,8 @@ def test_a_file_leads_to_its_history_and_on_to_the_step(project, serve, browse):
     page.get_by_role("link", name="orders.csv").click()
     page.get_by_role("link", name="load").click()
     expect(details(page).get_by_role("region", name="Result")).to_contain_text("loaded")
+    page.get_by_role("navigation", name="Breadcrumb").get_by_role("link", name="job.json").click()
+    expect(details(page).get_by_role("link", name=".csv")).to_have_text(["<b>returns.csv", "orders.csv"])
 
 
 def test_an_operator_pauses_one_trigger_and_then_all(project, serve, browse):

@@ -50,6 +50,8 @@ def test_a_run_is_started_watched_fixed_and_resumed(project, serve, browse):
     assert project.lines("done") == ["7", "mended"]
     page.get_by_role("tab", name="Timeline").click()
     expect(page.locator(".timeline")).to_contain_text(["Attempt 1", "Attempt 2"])
+    page.get_by_role("link", name="Activity").click()
+    expect(page.get_by_role("row", name="start")).to_contain_text("run 1")
     assert b"hunter2" not in project.stored_bytes()
 
 

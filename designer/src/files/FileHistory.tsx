@@ -27,10 +27,10 @@ const COLUMNS: Column<FileEvent>[] = [
     title: "Step",
     cell: ({ runId, component, step }) => <a href={href("runs", runId, { component, step })}>{component}</a>,
   },
-  { title: "Name then", cell: ({ name }) => name },
+  { title: "Name then", cell: ({ name }) => <span className="nowrap">{name}</span> },
   { title: "Status", cell: ({ status }) => <StatusBadge status={status} /> },
   { title: "Records", numeric: true, cell: ({ recordCount }) => recordCount?.toLocaleString() },
-  { title: "Message", width: "32%", cell: ({ message }) => <span className="muted wrap">{message}</span> },
+  { title: "Message", width: "28%", cell: ({ message }) => <span className="muted wrap">{message}</span> },
 ];
 
 export function FileHistory({ fileId }: { fileId: string }) {

@@ -40,21 +40,21 @@ export function ComponentSteps({ run, node }: { run: Run; node: CanvasNode }) {
     {
       title: "Status",
       cell: (step) => (
-        <span className="row" title={step.error ?? undefined}>
+        <div title={step.error ?? undefined}>
           <StatusBadge status={step.status} />
-          {step.attempt < run.attempt && <span className="muted nowrap">attempt {step.attempt}</span>}
-        </span>
+          {step.attempt < run.attempt && <span className="muted nowrap"> attempt {step.attempt}</span>}
+        </div>
       ),
     },
     { title: "Duration", numeric: true, cell: elapsed },
     {
-      title: "",
-      numeric: true,
-      cell: ({ childRunId }) =>
+      title: "Child run",
+      width: "40%",
+      cell: ({ childRunId, childLabel }) =>
         childRunId && (
-          <a className="nowrap" href={href("runs", childRunId)}>
-            run {childRunId}
-          </a>
+          <div className="cell-note clip" title={childLabel ?? undefined}>
+            <a href={href("runs", childRunId)}>{childLabel ?? `run ${childRunId}`}</a>
+          </div>
         ),
     },
   ];
@@ -77,7 +77,7 @@ export function ComponentSteps({ run, node }: { run: Run; node: CanvasNode }) {
       <Loaded answer={pages}>
         {(steps) => (
           <Table
-            columns={columns}
+            columns={steps.some(({ childRunId }) => childRunId) ? columns : columns.slice(0, -1)}
             rows={steps}
             rowKey={({ step }) => step}
             onRowClick={(step) => navigate(address(step))}

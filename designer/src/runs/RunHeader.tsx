@@ -24,6 +24,7 @@ function Breadcrumb({ run }: { run: Run }) {
       <ChevronRight />
       <h2 className="clip">{run.job}</h2>
       <span className="muted nowrap">run {run.runId}</span>
+      {run.label && <span className="muted clip">· {run.label}</span>}
     </nav>
   );
 }

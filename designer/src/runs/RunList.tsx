@@ -18,10 +18,10 @@ import { elapsed, isRunning, type QueueEntry, type RunSummary } from "./model";
 import { Queue } from "./Queue";
 import { filterOf, RunFilters } from "./RunFilters";
 
-function Outcome({ run: { error, warnings } }: { run: RunSummary }) {
-  const text = error ?? warnings.join(" ");
+function Outcome({ run: { error, cause, warnings } }: { run: RunSummary }) {
+  const text = cause ?? error ?? warnings.join(" ");
   return (
-    <div className={`cell-note clip ${error ? "muted" : "toned-text tone-warning"}`} title={text}>
+    <div className={`cell-note clip ${error ? "muted" : "toned-text tone-warning"}`} title={error ?? text}>
       {text}
     </div>
   );

@@ -36,7 +36,8 @@ function Shown({ run, query, error, reload }: Props) {
         <FailureNotice run={run} />
         <Tabs names={TABS} current={tab} onChange={turnTo} />
       </div>
-      <div className="run-body">
+      {/* A short resume may begin and end between two looks. */}
+      <div key={run.attempt} className="run-body">
         <div className={tab === "Canvas" ? "run-stage" : "run-stage stack padded"}>
           {tab === "Canvas" && (
             <Loaded answer={definition}>{(job) => <RunCanvas run={run} job={job} query={query} />}</Loaded>

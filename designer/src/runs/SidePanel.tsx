@@ -22,7 +22,6 @@ function Overview({ run }: { run: Run }) {
           ["Started by", isTop && (run.startedBy ?? "command line")],
           ["Attempt", run.attempt > 1 && run.attempt],
           ["Profile", run.profile],
-          ["Label", run.label],
           ["History", isTop && <a href={href("runs", "", { job: run.job })}>All runs of this job</a>],
         ]}
       />

@@ -28,7 +28,11 @@ function Results({ results }: { results: unknown[] }) {
       {titled.map(({ title, record }) => (
         <Fields key={title} title={title} record={record} />
       ))}
-      {results.length > SHOWN_RESULTS && <p className="muted">`jobflow show` has the other results.</p>}
+      {results.length > SHOWN_RESULTS && (
+        <p className="muted">
+          <code>jobflow show</code> has the other results.
+        </p>
+      )}
     </>
   );
 }
@@ -43,6 +47,12 @@ export function StepDetails({ run, number }: { run: Run; number: number }) {
           ["Status", <StatusBadge key="status" status={step.status} />],
           ["Started", <Time key="start" at={step.startTime} />],
           ["Duration", elapsed(step)],
+          [
+            "Child run",
+            step.children.length === 0 && step.childRunId && (
+              <a href={href("runs", step.childRunId)}>{step.childRunId}</a>
+            ),
+          ],
           ["Tries", step.tries > 1 && step.tries],
           ["Attempt", run.attempt > 1 && `${step.attempt}${step.superseded ? ", replaced by a resume" : ""}`],
         ]}
@@ -59,9 +69,9 @@ export function StepDetails({ run, number }: { run: Run; number: number }) {
         </div>
       ))}
       <Log run={run} only={{ step: number }} />
-      <Fields title="Token" record={step.record} />
       <Fields title="Input" record={step.input} />
       <Results results={step.results} />
+      <Fields title="Token" record={step.record} />
     </>
   );
   return <Loaded answer={answer}>{shown}</Loaded>;

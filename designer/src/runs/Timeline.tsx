@@ -66,7 +66,7 @@ function Chart({ title, spans, selected }: { title: string; spans: Span[]; selec
           aria-current={selected(span)}
         >
           <span className="clip" style={{ paddingLeft: span.depth * INDENT }}>
-            {span.component} {span.depth > 0 && <span className="muted">{span.job}</span>}
+            {span.component} <span className="muted">{span.childLabel ?? (span.depth > 0 && span.job)}</span>
           </span>
           <div className="track">
             <div

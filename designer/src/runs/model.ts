@@ -20,6 +20,8 @@ export interface RunSummary extends RunTime {
   dictionary: Values;
   warnings: string[];
   error: string | null;
+  /** The error without its path. */
+  cause?: string | null;
   startedBy: string | null;
 }
 
@@ -67,6 +69,7 @@ export interface Step extends Timed {
   tries: number;
   superseded: boolean;
   childRunId: number | null;
+  childLabel: string | null;
 }
 
 export interface QueueEntry {

@@ -90,9 +90,9 @@ export function JobTriggers({ job, isBlocked }: { job: ScheduledJob; isBlocked: 
     {
       title: "Trigger",
       width: "19%",
-      cell: ({ name, type, description }) => (
+      cell: ({ name, type, source, description }) => (
         <div className="wrap">
-          {name} {!name.startsWith(type) && <Badge>{type}</Badge>}
+          <Badge>{type}</Badge> {name !== `${type} ${source}` && name}
           <div className="muted">{description}</div>
         </div>
       ),

@@ -17,11 +17,13 @@ interface Entry {
   action: string;
   subject: string;
   details: Values;
+  runId: number | null;
 }
 
 const isTelling = (value: unknown) => (Array.isArray(value) ? value.length > 0 : !!value);
 
-function Details({ details: { runId, ...others } }: { details: Values }) {
+function Details({ entry }: { entry: Entry }) {
+  const { runId = entry.runId, entry: _, ...others } = entry.details;
   const told = Object.entries(others).filter(([, value]) => isTelling(value));
   const text = told.map(([name, value]) =>
     value === true ? name : `${name} ${[value].flat().map(asText).join(", ")}`,
@@ -47,7 +49,7 @@ export function ActivityPage({ route: { query } }: { route: Route }) {
     { title: "Who", width: "16%", cell: narrowing("user") },
     { title: "Did", width: 140, cell: narrowing("action") },
     { title: "To", width: "24%", cell: narrowing("subject") },
-    { title: "Details", cell: ({ details }) => <Details details={details} /> },
+    { title: "Details", cell: (entry) => <Details entry={entry} /> },
   ];
   const given = FILTERS.filter((name) => filter[name]);
   return (

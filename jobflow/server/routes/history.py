@@ -80,14 +80,24 @@ def _filter(
 Wanted = Annotated[RunFilter, Depends(_filter)]
 
 
-@router.get("", response_model=Page[models.RunSummary])
+def _joined(history: History, items: list[Json], key: str, columns: str) -> list[Json]:
+    """Each item with some columns of the run that its `key` names."""
+    sql = f"SELECT id, {columns} FROM runs WHERE id IN (SELECT value FROM json_each(?))"
+    rows = history.journal.read(sql, json.dumps([item[key] for item in items]))
+    by_id = {row["id"]: dict(row) for row in rows}
+    return [by_id.get(item[key], {}) | item for item in items]
+
+
+def _labelled(history: History, steps: list[Json]) -> list[Json]:
+    return _joined(history, steps, "childRunId", "label AS childLabel")
+
+
+@router.get("", response_model=Page[models.ListedRun])
 def list_runs(history: TheHistory, wanted: Wanted, before: Cursor = LAST_ID, limit: Limit = 50) -> Any:
     """Top-level runs, newest first."""
     found = page(history.runs(wanted, before), limit, "runId")
-    sql = "SELECT id, started_by FROM runs WHERE id IN (SELECT value FROM json_each(?))"
-    rows = history.journal.read(sql, json.dumps([run["runId"] for run in found["items"]]))
-    starters = {id: name for id, name in rows}  # noqa: C416
-    return found | {"items": [run | {"startedBy": starters.get(run["runId"])} for run in found["items"]]}
+    columns = "started_by AS startedBy, json_extract(failure, '$.message') AS cause"
+    return found | {"items": _joined(history, found["items"], "runId", columns)}
 
 
 @router.get("/jobs")
@@ -148,7 +158,7 @@ def get_definition(run: TheRun, server: TheServer, history: TheHistory) -> Any:
     return {"job": run["job"], "text": text, "components": components, "edges": edges}
 
 
-@router.get("/{run_id}/steps", response_model=Page[models.Step])
+@router.get("/{run_id}/steps", response_model=Page[models.ListedStep])
 def list_steps(
     run: TheRun,
     history: TheHistory,
@@ -158,7 +168,8 @@ def list_steps(
     limit: Limit = 100,
 ) -> Any:
     """Steps as they began. In a graph, each phase is one step."""
-    return page(history.steps(run, notable_only=notable, after=after, component=component), limit, "step")
+    found = page(history.steps(run, notable_only=notable, after=after, component=component), limit, "step")
+    return found | {"items": _labelled(history, found["items"])}
 
 
 @router.get("/{run_id}/steps/{step}", response_model=models.StepDetails)
@@ -220,4 +231,4 @@ def get_timeline(
     limit: Annotated[int, Query(ge=1, le=5000)] = 500,
 ) -> Any:
     spans = list(islice(_spans(history, run, 0, depth), limit + 1))
-    return sendable(run | {"spans": spans[:limit], "truncated": len(spans) > limit})
+    return sendable(run | {"spans": _labelled(history, spans[:limit]), "truncated": len(spans) > limit})

@@ -28,6 +28,10 @@ class RunSummary(RunTime):
     started_by: str | None = Field(default=None, description="Null for a run from the command line.")
 
 
+class ListedRun(RunSummary):
+    cause: str | None = Field(default=None, description="The error without its path.")
+
+
 class Run(RunSummary):
     kind: Literal["jobflow", "graph"]
     parent_run_id: int | None
@@ -73,6 +77,10 @@ class Step(Timed):
     sequence: int
     follows: int | None
     child_run_id: int | None
+
+
+class ListedStep(Step):
+    child_label: str | None = Field(default=None, description="Under ProcessFiles, the file's name.")
 
 
 class LogEntry(Reply):
@@ -128,7 +136,7 @@ class Definition(Reply):
     edges: list[DefinedEdge]
 
 
-class Span(Step):
+class Span(ListedStep):
     run_id: int
     job: str
     depth: int = Field(description="0 for the run's own steps, 1 for its children's, and so on.")

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request
+from pydantic import Field
 
 from jobflow.server.access import TheServer, Viewer
 from jobflow.server.audit import AuditFilter
@@ -33,6 +34,7 @@ class AuditEntry(Reply):
     action: str
     subject: str
     details: Json
+    run_id: int | None = Field(description="The run that a start led to.")
 
 
 @public.get("/health")
