@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from jobflow.journal import status
 from jobflow.journal.store import Journal
 
 Json = dict[str, Any]
@@ -13,8 +12,8 @@ _CALLER = """
     LEFT JOIN steps ON run_id = caller.id AND number = child.parent_step WHERE child.id = ?
 """
 _FAILED_CHILDREN = """
-    SELECT id, failure FROM runs INDEXED BY runs_by_parent
-    WHERE parent_id = ? AND job = ? AND status != ? AND failure IS NOT NULL ORDER BY id DESC
+    SELECT id, label, failure FROM runs INDEXED BY runs_by_parent
+    WHERE parent_id = ? AND job = ? AND failure IS NOT NULL
 """
 
 
@@ -36,12 +35,17 @@ def failure_of(journal: Journal, run: Json) -> Json | None:
     path, run_id = [], run["runId"]
     for depth, frame in enumerate(failure["path"]):
         if depth and run_id:
-            run_id = _child_with(journal, run_id, failure | {"path": failure["path"][depth:]})
+            run_id = _child_with(journal, run_id, failure["path"][depth:], failure["message"])
         path.append(frame | {"runId": run_id})
     return failure | {"path": path}
 
 
-def _child_with(journal: Journal, run_id: int, failure: Json) -> int | None:
-    """Siblings may have failed too, in their own ways, so the one is known by its message."""
-    children = journal.read(_FAILED_CHILDREN, run_id, failure["path"][0]["job"], status.FINISHED_OK)
-    return next((id for id, stored in children if json.loads(stored) == failure), None)
+def _child_with(journal: Journal, run_id: int, path: list[Json], message: str) -> int | None:
+    """Siblings may have failed too. The one is known by its message, to which a caller may add its label."""
+    likeness = {}
+    for id, label, stored in journal.read(_FAILED_CHILDREN, run_id, path[0]["job"]):
+        failure = json.loads(stored)
+        if failure["path"] == path and failure["message"] in message:
+            named = len(label) if label and label in message else 0
+            likeness[id] = (named, len(failure["message"]), id)
+    return max(likeness, key=likeness.__getitem__, default=None)

@@ -61,7 +61,11 @@ export function Log({ run, only }: { run: Run; only?: { component?: string; step
   const pages = usePages<Entry>(`${runUrl(run.runId)}/logs`, { ...only, last, limit: LINES }, "after", refreshMs);
   const shown = (entries: Entry[]) => {
     if (entries.length === 0) {
-      return only ? null : <div className="card empty">This run has logged nothing. A child run has its own log.</div>;
+      return only ? null : (
+        <div className="card empty">
+          This run has logged nothing. A script's output is in its step's result, and a child run has its own log.
+        </div>
+      );
     }
     return (
       <>
