@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 
@@ -194,3 +195,41 @@ def test_an_action_inside_makes_the_calling_phase_unsafe_to_repeat(project):
     project.succeed()
     assert project.lines("log.txt") == ["ran", "ran"]
     assert project.journal("SELECT repeatable FROM steps WHERE component = 'phase:0'") == [(0,)]
+
+
+def test_each_use_fills_its_own_lookup_table(project):
+    find = {"type": "Map", "transform": "$out.0.n = lookup(Cities).count($in.0.n);", "phase": 1}
+    components = ENDS | {"fill": {"type": "LookupTableWriter", "lookup": "Cities"}, "find": find}
+    components["out"] = ENDS["out"] | {"phase": 1}
+    lookups = {"Cities": {"record": "Order", "key": ["id"]}}
+    edges = "in > find > out", "in:1 > fill Order"
+    project.graph(components, *edges, name="child.json", records=RECORDS, lookups=lookups)
+    components = {
+        "make": numbers(3),
+        "read": READ,
+        "one": call(),
+        "two": call(),
+        "all": {"type": "Concatenate"},
+    }
+    edges = "make > one > all > write", "read > one:1", "make > two > all:1"
+    project.graph(components | {"write": WRITE}, *edges)
+    project.succeed()
+    assert project.lines("result.csv")[1:] == list("001000")
+
+
+def test_a_job_test_runs_through_a_subgraph(project):
+    project.graph({"read": READ, "sub": call(), "write": WRITE}, "read > sub Order > write", records=RECORDS)
+    case = {
+        "files": {"orders.csv": ["id,city", "2,b", "1,a"]},
+        "expect": {"files": {"result.csv": ["id,city", "1,a", "2,b"]}},
+    }
+    project.write("job.test.json", json.dumps(case))
+    done = project.cli("test")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_failure_of_the_caller_stops_the_subgraph(project):
+    project.graph(ENDS | {"make": numbers(-1)}, "make > out", name="child.json")
+    project.graph({"sub": call(), "end": {"type": "Fail", "errorMessage": "Enough."}}, "sub > end")
+    assert "Enough." in project.fail()
+    assert project.journal("SELECT status FROM runs ORDER BY id") == [("ERROR",), ("ABORTED",)]

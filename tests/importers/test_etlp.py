@@ -5,13 +5,18 @@ import shutil
 import sqlite3
 import tomllib
 from contextlib import closing
+from datetime import datetime
+from decimal import Decimal
+from urllib.parse import unquote, urlsplit
 
 import pytest
 
 from jobflow import importers
 from jobflow.errors import JobflowError
 from jobflow.importers.saving import save
+from tests.databases.conftest import Database
 from tests.projects import Folder, shared
+from tests.servers.base import HOST
 
 CUSTOMERS = [f"customer{number}.csv.gz" for number in (1, 2, 3)]
 FOLDERS = "incoming_dir = data/incoming\narchive_dir = data/archive\nfail_dir = %app_root%/data/fail\n"
@@ -349,3 +354,34 @@ def test_what_cannot_be_converted_is_listed_and_fails_the_check(app, project, te
 def test_a_broken_file_is_refused_with_its_line(app, text, cause):
     with pytest.raises(JobflowError, match=cause):
         app.convert(text)
+
+
+@pytest.mark.parametrize(("kind", "driver"), [("postgresql", "Pg"), ("mariadb", "mysql")])
+def test_a_server_converts_the_loaded_text(app, project, request, kind, driver):
+    database = Database(kind, request.getfixturevalue(f"{kind}_url"), project)
+    zoneless = "datetime" if kind == "mariadb" else "timestamp"
+    database.sql(f"CREATE TABLE t (id integer, price decimal(22,2), seen {zoneless}, file_id integer)")
+    url = urlsplit(database.url)
+    password = unquote(url.password).replace("#", "\\#")
+    dsn = f"dbi:{driver}:database={url.path[1:]};host={url.hostname};port={url.port}"
+    app.write("conf/env.conf", f"dsn = {dsn}\nuser = {url.username}\npassword = {password}\n")
+    app.write("conf/control/t.ctl", "id N integer\nprice Y float\nseen Y date(%d/%m/%Y %H:%M)\n")
+    app.write("data/incoming/a.csv", "+07,12345678901234567.89,02/01/2024 05:30\n8,,\n")
+    app.imported(iterative(item("csv_loader"), config="table_name = t\ncontrolfile = t.ctl")).succeed()
+    first = (7, Decimal("12345678901234567.89"), datetime(2024, 1, 2, 5, 30), 1)
+    assert database.sql("SELECT * FROM t ORDER BY id") == [first, (8, None, None, 1)]
+
+
+def test_validation_errors_are_mailed_and_still_fail_the_file(app, smtp):
+    config = scores(app, "x,1")
+    project = app.imported(
+        iterative(item("validate", "email_alerts = a@x.example,b@x.example"), config=config)
+    )
+    assert "is not an integer" in project.fail(parameters={"mail_url": f"smtp://{HOST}:{smtp.port}"})
+    [message] = smtp.messages
+    assert (message["Subject"], smtp.recipients) == (
+        "Error Validating a.csv",
+        [["a@x.example", "b@x.example"]],
+    )
+    assert '"x" is not an integer' in message.get_content()
+    assert app.folders() == {"fail": ["a.csv"]}

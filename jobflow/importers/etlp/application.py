@@ -16,8 +16,9 @@ class Application:
         if source.name == ENVIRONMENT:
             raise JobflowError(f"{ENVIRONMENT} holds no job.", "Import a job file; this one is read with it.")
         self.conversion = Conversion()
-        folder = next((each for each in source.resolve().parents[:2] if each.name == "conf"), None)
-        self._folder = folder or source.parent.resolve()
+        beside = source.parent.resolve()
+        folder = next((each for each in (beside, beside.parent) if each.name == "conf"), None)
+        self._folder = folder or beside
         self.root = folder.parent if folder else self._folder
         self._files: dict[Path, Block] = {}
         self._names: dict[Block, str] = {}

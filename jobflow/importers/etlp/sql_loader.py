@@ -109,10 +109,10 @@ def _login(item: Item) -> Parts:
     if parts:
         return parts
     environment = section.application.environment
-    if not section.uses("oracle"):
-        raise JobflowError("Only SQL*Loader can do this load, but the database is not Oracle.")
     connection = section.connections[section.database()]
-    server = connection.get("dsn", connection["url"].removeprefix("oracle:"))
+    server = (
+        connection.get("dsn", connection["url"].removeprefix("oracle:")) if section.uses("oracle") else ""
+    )
     if "sid" in connection:
         raise JobflowError('SQL*Loader cannot reach a database by its SID, and the item has no "user_id".')
     password = password_of(environment, section.conversion)
