@@ -1,7 +1,9 @@
 """One file's step: its child run, then its move to the archive or the fail folder."""
 
+import shutil
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jobflow.api import (
@@ -48,6 +50,7 @@ class FileStep:
         self._listed = listed
         self._namesakes = namesakes
         self._claims = claims
+        self._scratch: Path | None = None
         self._tracked = Tracked(step, self._folder(self._settings.incoming_url) / listed["name"], namesakes)
 
     def _folder(self, url: str) -> Location:
@@ -138,6 +141,7 @@ class FileStep:
             # The file still has to be put away.
             step.is_cancelled, step.has_timed_out, step.carried = False, False, error
             return {"runId": step.child_id, "status": status.ERROR, "errorMessage": str(error)}, None
+        self._scratch = request.file.scratch
         row: Row = {"runId": result.run_id, "recordCount": step.record_count}
         if not result.ok:
             policy = request.file.overriding_policy or self._settings.on_error
@@ -187,7 +191,10 @@ class FileStep:
         if url and not has_failed and tracked.has_changed_since_load(file):
             self._step.warn(f"{file.name} changed after its load had begun, so it stays for the next run.")
             url = None
-        return tracked.put_away(file, self._folder(url) if url else None, has_failed=has_failed)
+        final = tracked.put_away(file, self._folder(url) if url else None, has_failed=has_failed)
+        if url and self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        return final
 
 
 class _Rivalry(JobflowError):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 from jobflow.journal import audit
@@ -102,6 +103,8 @@ class IntakeFile:
         self.ignored_failures: list[str] = []
         # For each load of the file, the run that did it.
         self.loads: dict[object, object] = {}
+        # The child's RUN_DIR, if that holds the file and so must stay until the file has been put away.
+        self.scratch: Path | None = None
         # Takes a folder's URL and a name, and raises if writing there would cost another incoming file.
         self.before_write: Callable[[str, str], None] = lambda *_: None
         self.before_load: Callable[[], None] = lambda: None

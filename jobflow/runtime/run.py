@@ -423,7 +423,9 @@ class Run:
         if self.plan:
             return result
         del session.active[self.id]
-        if result.ok and "RUN_DIR" in self.job.references:
+        if self.request.file and f"/{self._scratch.name}/" in f"{self.dictionary.get('path')}/":
+            self.request.file.scratch = self._scratch if result.ok else None
+        elif result.ok and "RUN_DIR" in self.job.references:
             import shutil
 
             shutil.rmtree(self._scratch, ignore_errors=True)

@@ -355,3 +355,12 @@ def test_a_retry_of_the_child_loads_the_file_once(project, attempts, place):
     assert project.run().ok == (place == "done")
     assert len(project.lines("trace")) == min(attempts, 3)
     assert (rows(project), where(project)) == ([(1, 1)], [f"{place}/a.csv"])
+
+
+@pytest.mark.parametrize("executor", ["inline", "processes"])
+def test_a_file_unpacked_into_the_scratch_folder_is_archived(project, executor):
+    drop_zip(project, "a", x="kept")
+    intake(project, chain(unzip=UNZIP | {"targetURL": "${RUN_DIR}/"}), executor=executor)
+    project.succeed()
+    assert project.read("done/x.csv") == "kept"
+    assert not list(project.root.rglob("scratch-*"))
