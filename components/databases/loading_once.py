@@ -1,10 +1,12 @@
 """Which file a DatabaseWriter is loading, and whether that load is still to be done."""
 
+import copy
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from jobflow import api
 from jobflow.api import Check, IntakeFile, JobflowError, Services, Stream
+from jobflow.storage import Location
 
 from .ledger import Ledger, OnChanged
 from .reading import find
@@ -13,6 +15,7 @@ from .sessions import Session
 if TYPE_CHECKING:
     from .writer import DatabaseWriter
 
+_ENCRYPTED = (".pgp", ".gpg", ".asc", ".enc")
 _NAME_IT = 'Name the file in "fileURL", or run this under ProcessFiles.'
 
 
@@ -27,19 +30,41 @@ def feeding_reader(check: Check[Any]) -> Any:
     return readers[0] if len(readers) == 1 else None
 
 
-def file_of(stream: "Stream[DatabaseWriter.Settings]", reader: Any) -> IntakeFile | None:
-    """The file that the rows come from, if the ledger or a column needs it."""
-    context, settings = stream.context, stream.settings
-    if context.file and not settings.file_url:
-        return context.file
-    if not (settings.ledger or settings.file_id_column or settings.file_url):
-        return None
-    url, connection = settings.file_url, None
+def _sources(stream: "Stream[DatabaseWriter.Settings]", reader: Any) -> list[Location]:
+    context, url, connection = stream.context, stream.settings.file_url, None
     if url is None and reader:
         read = reader.resolve(context.parameters, context.dictionary)
         url, connection = read.file_url, read.connection
     urls = api.named_urls(url, context.dictionary)
-    found = [file for each in urls for file in context.files.expand(each, connection)]
+    return [file for each in urls for file in context.files.expand(each, connection)]
+
+
+def _as_decrypted(stream: "Stream[DatabaseWriter.Settings]", reader: Any, file: IntakeFile) -> IntakeFile:
+    """Encrypting the same content twice gives different bytes, so the ledger goes by what is read."""
+    if not (reader and file.name.lower().endswith(_ENCRYPTED)):
+        return file
+    try:
+        found = _sources(stream, reader)
+    except JobflowError:  # Such as `zip:(FILE)`, which only the reader understands.
+        return file
+    if [api.canonical_name(each.name) for each in found] != [api.canonical_name(file.name)]:
+        return file
+    plain = copy.copy(file)
+    plain.content_hash, plain.before_load = (
+        api.content_hash(found[0], stream.check_cancelled),
+        file.before_load,
+    )
+    return plain
+
+
+def file_of(stream: "Stream[DatabaseWriter.Settings]", reader: Any) -> IntakeFile | None:
+    """The file that the rows come from, if the ledger or a column needs it."""
+    context, settings = stream.context, stream.settings
+    if context.file and not settings.file_url:
+        return _as_decrypted(stream, reader, context.file)
+    if not (settings.ledger or settings.file_id_column or settings.file_url):
+        return None
+    found = _sources(stream, reader)
     if len(found) != 1:
         raise JobflowError("The ledger and the file id need the one file that is being loaded.", _NAME_IT)
     canonical = api.canonical_name(found[0].name)

@@ -364,3 +364,21 @@ def test_a_file_unpacked_into_the_scratch_folder_is_archived(project, executor):
     project.succeed()
     assert project.read("done/x.csv") == "kept"
     assert not list(project.root.rglob("scratch-*"))
+
+
+def test_a_file_encrypted_anew_is_the_same_file(project):
+    key = {"key": "00" * 16}
+    seal = {"type": "EncryptFiles", "sourceURL": "a.csv", "targetURL": "in/", "makeParentDirs": True, **key}
+    project.job({"seal": seal}, name="send.json")
+    load = {
+        "type": "ExecuteGraph",
+        "job": LOAD | {"dictionary": {"path": {"input": True}}},
+        "inputMapping": "$out.dictionary.path = dictionary.path;",
+    }
+    decrypt = {name: value for name, value in UNZIP.items() if name != "replace"} | key
+    intake(project, chain(decrypt=decrypt | {"type": "DecryptFiles"}, load=load))
+    for number, is_ok in ((1, True), (1, True), (2, False)):
+        project.write("a.csv", f"n\n{number}\n")
+        project.succeed("send.json")
+        assert project.run().ok == is_ok
+    assert rows(project) == [(1, 1)]
