@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
+from copy import copy
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from jobflow.ctl.types import Row
 from jobflow.model.settings import SettingsT
 from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
+from jobflow.runtime.ports import ROWS_PER_BATCH
 from jobflow.runtime.step import GRACE_SECONDS
 from jobflow.runtime.tokens import Batch
 from jobflow.runtime.turns import outlast
@@ -30,31 +32,36 @@ class Stream(Generic[SettingsT]):
             asyncio.Queue()
         )
         self._waiting: set[Future[Any]] = set()
+        self._last_send: Future[None] | None = None
         self._is_stopped = False
 
     def check_cancelled(self) -> None:
         if self._is_stopped:
             raise asyncio.CancelledError
 
-    def _ask(self, request: Callable[[], Awaitable[T]]) -> T:
+    def _ask(self, request: Callable[[], Awaitable[T]]) -> Future[T]:
         answer: Future[T] = Future()
         self._waiting.add(answer)
-        try:
-            self.check_cancelled()
-            self._loop.call_soon_threadsafe(self._requests.put_nowait, (request, answer))
-            return answer.result()
-        finally:
-            self._waiting.discard(answer)
+        self.check_cancelled()
+        self._loop.call_soon_threadsafe(self._requests.put_nowait, (request, answer))
+        return answer
 
     def batches(self, port: str = "in") -> Iterator[Batch]:
         """The batches of an input, until it ends. None are empty."""
         if source := self.context.inputs.get(port):
-            while (batch := self._ask(source.batch)) is not None:
+            while not source.has_ended and (batch := self._ask(source.batch).result()) is not None:
                 yield batch
+            self.check_cancelled()
 
     def send(self, data: "list[Row] | pl.DataFrame | Batch", port: str = "out") -> None:
         output = self.context.output(port)
-        self._ask(lambda: output.send_batch(data))
+        batch = data if isinstance(data, Batch) else Batch(output.record, copy(data))
+        earlier, latest = self._last_send, self._ask(lambda: output.send_batch(batch))
+        self._last_send = latest
+        # The sender may be one small batch ahead, so a small file's reader never waits for the event loop.
+        may_go_on = self.context.is_graph and len(batch) <= ROWS_PER_BATCH
+        if awaited := earlier if may_go_on else latest:
+            awaited.result()
 
     async def serve(self, function: Callable[[], None]) -> None:
         """Call `function` in a thread, and meanwhile use the ports on its behalf."""
@@ -63,6 +70,7 @@ class Stream(Generic[SettingsT]):
         try:
             while request := await self._requests.get():
                 request[1].set_result(await request[0]())
+                self._waiting.discard(request[1])
         finally:
             self._is_stopped = True
             for answer in list(self._waiting):

@@ -101,6 +101,11 @@ class Input:
         while self._readers and self._open_writers <= 0:
             self._turns.wake(self._readers.popleft())
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether all has been read. Its reader may ask from another thread, between two reads."""
+        return self._open_writers <= 0 and not self._items
+
     def abandon(self) -> None:
         """Drop what is left and what is still to come."""
         self._is_abandoned = True
