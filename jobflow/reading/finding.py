@@ -1,6 +1,7 @@
 """The files that a reader's URLs stand for, unpacked."""
 
 import io
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -37,7 +38,7 @@ def _open_url(files: Files, text: str, settings: ReaderSettings) -> Iterator[Ope
         raise JobflowError(f"No file matches {pattern}.", 'Set "allowEmpty" if that may happen.')
     for location in locations:
         path, packing = location.local_path, settings.unpack and (url.packing or packing_of(location.name))
-        name = str(path.relative_to(files.root) if path and path.is_relative_to(files.root) else location)
+        name = str(location).removeprefix(os.path.join(files.root, ""))
         with location.open_read() as stream:
             if packing == "zip":
                 yield from _entries(Opened(name, stream, path), url.entry, settings.allow_empty)

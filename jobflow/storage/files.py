@@ -181,8 +181,9 @@ def _join(written: _Written) -> Location:
     text = written.decode(written.path)
     if "\0" in text:
         raise JobflowError("A path cannot hold a NUL character.")
-    path = str(PurePosixPath(written.base.path, text))
-    location = written.base / (os.path.normpath(path) if written.base.is_local else path)
+    base = written.base
+    path = os.path.normpath((base / text).path) if base.is_local else str(PurePosixPath(base.path, text))
+    location = base / path
     location.trailing_slash = text.endswith("/")
     return location
 
