@@ -65,7 +65,7 @@ class ColumnReader:
                 codes = column.cast(self._known, strict=False)
             if codes.null_count() == (column.null_count() if self._reader.field.nullable else 0):
                 return self._dates.gather(codes.to_physical()), {}
-        return _read(column, self._reader)
+        return read_column(column, self._reader)
 
     def _learn(self, unknown: pl.Series) -> bool:
         texts = unknown.unique().drop_nulls()
@@ -73,14 +73,14 @@ class ColumnReader:
             REMEMBERED_DATES, 4 * len(self._dates) + len(unknown) // 4
         )
         if self._remembers:
-            dates, faults = _read(texts, self._reader)
+            dates, faults = read_column(texts, self._reader)
             good = [index for index in range(len(texts)) if index not in faults]
             self._known = pl.Enum(pl.concat([self._known.categories, texts.gather(good)]))
             self._dates = pl.concat([self._dates, dates.gather(good)], rechunk=True)
         return self._remembers
 
 
-def _read(column: Sequence[Any] | pl.Series, reader: ValueReader) -> Converted:
+def read_column(column: Sequence[Any] | pl.Series, reader: ValueReader) -> Converted:
     if not isinstance(column, pl.Series):
         plain = _as_series(column)
         if plain is None:

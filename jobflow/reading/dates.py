@@ -51,7 +51,7 @@ class DateReader:
         self._has_long_year = any(piece.letter == "y" and piece.width > 2 for piece in pieces)
 
     def __call__(self, text: str) -> datetime:
-        refusal = JobflowError(f"{quoted(text)} is not a date.", FORMAT_HINT)
+        refusal = None
         if self.format:
             try:
                 return self.in_format(text)
@@ -69,7 +69,7 @@ class DateReader:
                     refusal = _impossible(text, parts["year"], error)
             except KeyError:
                 pass
-        raise refusal
+        raise refusal or JobflowError(f"{quoted(text)} is not a date.", FORMAT_HINT)
 
     def in_format(self, text: str) -> datetime:
         assert self.format

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # Fewer rows are converted sooner one by one, and without importing Polars.
 MIN_COLUMNAR_ROWS = 200
+# For fewer, it costs more to remember their dates than to convert them.
+MIN_REMEMBERED_ROWS = 4096
 MAX_WARNINGS = 20
 _Converted = tuple[Any, dict[int, Fault]]
 
@@ -125,9 +127,11 @@ class Delivery:
         return self._readers[at].read_all(column.to_list() if hasattr(column, "to_list") else column)
 
     def _series(self, at: int, column: Any) -> _Converted:
-        from jobflow.reading.columns import ColumnReader
+        from jobflow.reading.columns import ColumnReader, read_column
 
         if at not in self._column_readers:
+            if len(column) < MIN_REMEMBERED_ROWS:
+                return read_column(column, self._readers[at])
             self._column_readers[at] = ColumnReader(self._readers[at])
         return self._column_readers[at].read(column)
 

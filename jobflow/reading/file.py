@@ -46,12 +46,13 @@ class InputFile(Generic[SettingsT]):
         warn: Callable[[str], None] = lambda _: None,
         *,
         is_declared: bool = True,
+        headings: Headings | None = None,
     ) -> None:
         self.name, self.stream = opened.name, opened.stream
         self.settings, self.zone = settings, zone
         # The fields to fill. Unless it `is_declared`, it was taken from the first file.
         self.record, self.is_declared = record, is_declared
-        self.headings = Headings(record)
+        self.headings = headings or Headings(record)
         self.unit = "line"
         self.line: int | None = None
         self.raw: str | None = None

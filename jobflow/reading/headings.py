@@ -10,6 +10,7 @@ from jobflow.ctl.types import STRING, Field, Record
 from jobflow.errors import JobflowError, did_you_mean
 
 MAX_HEADINGS_SHOWN = 30
+REMEMBERED_HEADERS = 8
 
 
 @lru_cache(maxsize=4096)
@@ -54,9 +55,13 @@ class Headings:
         self._record = record
         self._aliases = {field.name: [(each, _pattern(each)) for each in field.aliases] for field in record}
         self._namesakes = Counter(fold(field.label or field.name) for field in record)
+        self._remembered = lru_cache(REMEMBERED_HEADERS)(self._candidates)
 
     def candidates(self, headings: Sequence[str]) -> dict[str, list[int]]:
-        """The columns that answer to each field that has any."""
+        """The columns that answer to each field that has any. Do not change the result."""
+        return self._remembered(tuple(headings))
+
+    def _candidates(self, headings: Sequence[str]) -> dict[str, list[int]]:
         by_fold: dict[str, list[int]] = {}
         for index, heading in enumerate(headings):
             by_fold.setdefault(fold(heading), []).append(index)

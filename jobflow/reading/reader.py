@@ -53,6 +53,8 @@ class Reader(DataComponent):
     touches_outside = True
     needs_record = True
 
+    _value_readers: "tuple[ReaderSettings, list[ValueReader]] | None" = None
+
     def read(self, file: InputFile[Any]) -> "Iterable[Mapping[str, Any] | pl.DataFrame | Table]":
         """Yield a dict of texts or Python values for each record, or many records as a frame or table."""
         raise NotImplementedError
@@ -84,7 +86,7 @@ class Reader(DataComponent):
                 check.error(f'The record has no field "{name}" to fill.', f"Add it as {origins[name].type}.")
         self._fields = Record(field for field in found if field.name not in origins)
         self._output = Record([*found, *(field for field in origins if field.name not in found)], found.name)
-        Headings(self._fields)
+        self._headings = Headings(self._fields)
         readers_of(self._output, settings, check.project.zone)
         check.provide("out", self._output)
 
@@ -170,7 +172,11 @@ class Reader(DataComponent):
         from jobflow.reading.delivery import Delivery
         from jobflow.reading.values import readers_of
 
-        return Delivery(stream, self._output, readers_of(self._output, stream.settings, stream.context.zone))
+        # Runs with the same settings share the value readers, and so the dates that these remember.
+        settings, known = stream.settings, self._value_readers
+        if not known or known[0] is not settings:
+            known = self._value_readers = settings, readers_of(self._output, settings, stream.context.zone)
+        return Delivery(stream, self._output, known[1])
 
     def process(self, stream: Stream[ReaderSettings]) -> None:
         settings, context, delivery = stream.settings, stream.context, self._delivery(stream)
@@ -178,7 +184,9 @@ class Reader(DataComponent):
         with self._open(stream) as found:
             for opened in found:
                 file = InputFile(
-                    opened, settings, self._fields, context.zone, delivery.warn, is_declared=self._is_declared
+                    *(opened, settings, self._fields, context.zone, delivery.warn),
+                    is_declared=self._is_declared,
+                    headings=self._headings,
                 )
                 limit = min(
                     (each for each in (left, settings.max_records_per_file) if each is not None), default=None

@@ -55,9 +55,15 @@ class ValueReader:
         self._parse = self._parser()
         item = field.type.element and field._replace(type=field.type.element, nullable=True)
         self._items = ValueReader(item, zone, trim, nulls) if item else None
+        self._by_order: dict[DayOrder, ValueReader] = {}
 
     def in_order(self, order: DayOrder) -> "ValueReader":
-        return ValueReader(self.field, self.zone, self.trim, list(self.nulls), order)
+        """Each file starts in the open order, so one reader for each order keeps its dates for the next."""
+        if order not in self._by_order:
+            other = ValueReader(self.field, self.zone, self.trim, list(self.nulls), order)
+            other._by_order = self._by_order
+            self._by_order[order] = other
+        return self._by_order[order]
 
     def _parser(self) -> Callable[[str], Any]:
         if self.dates:
@@ -84,6 +90,8 @@ class ValueReader:
 
     def read_all(self, values: Sequence[Any]) -> tuple[list[Any], dict[int, Fault]]:
         """The values, with None and a fault at the index of each bad one."""
+        if (plain := self._read_plain(values)) is not None:
+            return plain, {}
         results, faults, read = [], {}, self.read
         for index, value in enumerate(values):
             try:
@@ -92,6 +100,18 @@ class ValueReader:
                 results.append(None)
                 faults[index] = Fault(error.message, error.hint, self.field.name, shown(value))
         return results, faults
+
+    def _read_plain(self, values: Sequence[Any]) -> list[Any] | None:
+        """The usual column, of valid texts and no nulls, in few calls. None leaves it to `read`."""
+        if self.nulls or self._items or set(map(type, values)) != {str}:
+            return None
+        if self.keeps_text and not self.trim:
+            return list(values)
+        texts = [value.strip(SPACE) for value in values]
+        try:
+            return list(map(self._parse, texts)) if all(texts) else None
+        except JobflowError:
+            return None
 
     def _from_value(self, value: Any) -> Any:
         if isinstance(value, float) and math.isnan(value):
