@@ -55,7 +55,9 @@ class FieldJudge(NamedTuple):
 
     def of_batch(self, batch: Batch) -> Iterator[tuple[int, list[Error]]]:
         if not batch.is_columnar:
-            judged = enumerate(self.errors(row[self.field.name]) for row in batch.rows())
+            name = self.field.name
+            values = [row[name] for row in batch.rows()]
+            judged = enumerate(() if self._all_pass(values) else map(self.errors, values))
             return ((position, errors) for position, errors in judged if errors)
         column = batch.frame()[self.field.name]
         is_void = empties(column, self.field)
@@ -64,6 +66,12 @@ class FieldJudge(NamedTuple):
             passing = rule.passing(column)
             doubtful |= ~is_void if passing is None else ~(is_void | passing.fill_null(False))
         return self._decide(column, doubtful) if doubtful.any() else iter(())
+
+    def _all_pass(self, values: list[Any]) -> bool:
+        present = [value for value in values if value is not None and value != ""]
+        if self.is_required and len(present) < len(values):
+            return False
+        return not any(any(map(rule.problem, present)) for rule in self.rules)
 
     def _decide(self, column: "pl.Series", doubtful: "pl.Series") -> Iterator[tuple[int, list[Error]]]:
         """Each different value is judged once."""
