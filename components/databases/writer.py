@@ -202,9 +202,10 @@ class DatabaseWriter(DataComponent):
             table = driver.table_name(settings.table)
             names = [*settings.fields, settings.file_id_column] if settings.fields else self._record.fields
             fields = [self._record[name] for name in dict.fromkeys(names) if name]
-            if not driver.has_table(table):
+            if not (columns := driver.columns_if_any(table)):
                 _create(session, table, fields, settings)
-            targets = _targets(driver, driver.columns(table), fields, settings)
+                columns = driver.columns(table)
+            targets = _targets(driver, columns, fields, settings)
             key = [each.column.name for each in targets if each.is_required]
             loader = table_loader(driver, table, targets, key)
             if settings.mode == "replace" and (name := driver.qualified(table)) not in session.emptied:

@@ -206,6 +206,10 @@ class Driver:
     def columns(self, table: list[str]) -> list[Column]:
         return self.describe(self.run(f"SELECT * FROM {self.qualified(table)} WHERE 1 = 0"))
 
+    def columns_if_any(self, table: list[str]) -> list[Column]:
+        """Empty if there is no such table."""
+        return self.columns(table) if self.has_table(table) else []
+
     def column_type(self, field_type: Type, is_key: bool) -> str:
         return self.types.get(field_type.kind, self.types["string"]).format(
             field_type.precision or 38, 10 if field_type.scale is None else field_type.scale

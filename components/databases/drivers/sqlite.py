@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -148,12 +149,16 @@ class Sqlite(Driver):
         found = self.run("SELECT name, upper(type) FROM pragma_table_info(?, ?)", [table[-1], schema])
         return [_column(name, declared) for name, declared in found]
 
+    def columns_if_any(self, table: list[str]) -> list[Column]:
+        return self.columns(table)
+
     def column_type(self, field_type: Type, is_key: bool) -> str:
         declared = super().column_type(field_type, is_key)
         is_long = field_type.kind == "decimal" and (field_type.precision or 38) > _EXACT_DIGITS
         return declared.replace("DECIMAL", "DECIMAL_TEXT") if is_long else declared
 
 
+@lru_cache(maxsize=4096)
 def _column(name: str, declared: str) -> Column:
     if declared == "DATE":
         return Column(name, "date")
