@@ -3,12 +3,13 @@
 import json
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from jobflow.errors import JobflowError
 from jobflow.masking import map_strings, mask_urls
 from jobflow.model import templates
-from jobflow.model.job import Job, Node
+from jobflow.model.job import Edge, Job, Node
 from jobflow.model.settings import Settings, settings_of
 from jobflow.model.values import to_json
 from jobflow.runtime.tokens import digest
@@ -40,6 +41,13 @@ def hash_of(run: "Run", value: Any) -> bytes:
     """Secrets count by their names, so that a new password changes nothing."""
     concealed = map_strings(to_json(value), lambda text: run.session.masker.conceal(mask_urls(text)))
     return digest(json.dumps(concealed, default=repr, sort_keys=True).encode())
+
+
+@lru_cache(maxsize=64)
+def shape_of(edges: tuple[Edge, ...]) -> bytes:
+    """Covers the edges and the records at their ends."""
+    shape = sorted((edge.name, list(edge.record), list(edge.target.inputs[edge.input])) for edge in edges)
+    return digest(repr(shape).encode())
 
 
 def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:

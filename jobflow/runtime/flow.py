@@ -11,7 +11,7 @@ from jobflow.model.settings import Settings
 from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
 from jobflow.runtime.failures import ComponentFailed, Frame
-from jobflow.runtime.fingerprints import hash_of
+from jobflow.runtime.fingerprints import hash_of, shape_of
 from jobflow.runtime.lookups import Filling, Table
 from jobflow.runtime.ports import Input, Route
 from jobflow.runtime.recordings import Recording, recorded_batches
@@ -171,12 +171,11 @@ class Flow:
         self.phase_step = step
         contexts = [self._context(node) for node in nodes]
         edges = [edge for node in nodes for group in node.outgoing.values() for edge in group]
-        shape = sorted((edge.name, list(edge.record), list(edge.target.inputs[edge.input])) for edge in edges)
         definitions = {context.component: context.definition for context in contexts}
         for lookup in (table.lookup for table in self._tables_of(nodes)):
             read = self._context(lookup.source).definition if lookup.source else b""
             definitions[repr(lookup.spec.model_dump(exclude={"source"}))] = read
-        step.fingerprint = hash_of(run, [definitions, digest(repr(shape).encode()), run.dictionary])
+        step.fingerprint = hash_of(run, [definitions, shape_of(tuple(edges)), run.dictionary])
         step.is_repeatable = all(
             cast(Component, each.node.component).is_repeatable(each.settings)
             for each in contexts
