@@ -12,6 +12,7 @@ from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
 from jobflow.runtime.ports import ROWS_PER_BATCH
 from jobflow.runtime.step import GRACE_SECONDS
+from jobflow.runtime.threads import Mailbox
 from jobflow.runtime.tokens import Batch
 from jobflow.runtime.turns import outlast
 
@@ -27,10 +28,7 @@ class Stream(Generic[SettingsT]):
     def __init__(self, context: Context[SettingsT]) -> None:
         self.context = context
         self.settings = context.settings
-        self._loop = asyncio.get_running_loop()
-        self._requests: asyncio.Queue[tuple[Callable[[], Awaitable[Any]], Future[Any]] | None] = (
-            asyncio.Queue()
-        )
+        self._requests: Mailbox[tuple[Callable[[], Awaitable[Any]], Future[Any]] | None] = Mailbox()
         self._waiting: set[Future[Any]] = set()
         self._last_send: Future[None] | None = None
         self._is_stopped = False
@@ -43,7 +41,7 @@ class Stream(Generic[SettingsT]):
         answer: Future[T] = Future()
         self._waiting.add(answer)
         self.check_cancelled()
-        self._loop.call_soon_threadsafe(self._requests.put_nowait, (request, answer))
+        self._requests.put((request, answer))
         return answer
 
     def batches(self, port: str = "in") -> Iterator[Batch]:
@@ -65,8 +63,7 @@ class Stream(Generic[SettingsT]):
 
     async def serve(self, function: Callable[[], None]) -> None:
         """Call `function` in a thread, and meanwhile use the ports on its behalf."""
-        work = self.context.run.session.threads.start(function)
-        work.future().add_done_callback(lambda _: self._requests.put_nowait(None))
+        work = self.context.run.session.threads.start(function, then=lambda: self._requests.put(None))
         try:
             while request := await self._requests.get():
                 request[1].set_result(await request[0]())
@@ -76,7 +73,8 @@ class Stream(Generic[SettingsT]):
             for answer in list(self._waiting):
                 if not answer.done():
                     answer.set_exception(asyncio.CancelledError())
-            await outlast({work.future()}, GRACE_SECONDS)
+            if not work.is_done:
+                await outlast({work.future()}, GRACE_SECONDS)
         work.result()
 
 

@@ -8,7 +8,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from jobflow.errors import JobflowError
@@ -17,13 +17,16 @@ T = TypeVar("T")
 
 # Waiting this long in place spares short work a trip through the event loop's selector.
 QUICK_SECONDS = 0.0004
+# For so long in all, a thread's first messages are waited for in place.
+QUICK_START_SECONDS = 0.002
 
 
 class Work(Generic[T]):
-    __slots__ = ("_error", "_finished", "_function", "_future", "_result", "is_done")
+    __slots__ = ("_error", "_finished", "_function", "_future", "_result", "_then", "is_done")
 
-    def __init__(self, function: Callable[[], T]) -> None:
+    def __init__(self, function: Callable[[], T], then: Callable[[], None] | None) -> None:
         self._function = function
+        self._then = then
         self._finished = threading.Lock()
         self._finished.acquire()
         self._future: asyncio.Future[None] | None = None
@@ -42,6 +45,8 @@ class Work(Generic[T]):
     def announce(self) -> None:
         self.is_done = True
         self._finished.release()
+        if self._then:
+            self._then()
         if self._future:
             # The loop is closed if the run gave up on this thread.
             with suppress(RuntimeError):
@@ -72,17 +77,53 @@ class Work(Generic[T]):
         return self._result
 
 
+class Mailbox(Generic[T]):
+    """Carries messages from threads to one task.
+
+    At first the task waits for them in place. The parts of a small job then run one after another, which
+    is faster than contending for the interpreter lock.
+    """
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._messages: SimpleQueue[T] = SimpleQueue()
+        self._patience = QUICK_START_SECONDS
+        self._arrival: asyncio.Event | None = None
+
+    def put(self, message: T) -> None:
+        self._messages.put(message)
+        if self._arrival:
+            # The loop is closed if the run gave up on this thread.
+            with suppress(RuntimeError):
+                self._loop.call_soon_threadsafe(self._arrival.set)
+
+    async def get(self) -> T:
+        if self._patience > 0:
+            started = self._loop.time()
+            try:
+                with suppress(Empty):
+                    return self._messages.get(timeout=self._patience)
+            finally:
+                self._patience -= self._loop.time() - started
+        self._arrival = self._arrival or asyncio.Event()
+        while self._messages.empty():
+            await self._arrival.wait()
+            self._arrival.clear()
+        return self._messages.get()
+
+
 class Threads:
     def __init__(self) -> None:
         self._idle: list[SimpleQueue[Work[Any] | None]] = []
 
-    def start(self, function: Callable[[], T]) -> Work[T]:
+    def start(self, function: Callable[[], T], then: Callable[[], None] | None = None) -> Work[T]:
+        """The thread calls `then` once the work is done, however it ended."""
         if self._idle:
             inbox = self._idle.pop()
         else:
             inbox = SimpleQueue()
             threading.Thread(target=self._serve, args=(inbox,), name="jobflow-worker", daemon=True).start()
-        inbox.put(work := Work(function))
+        inbox.put(work := Work(function, then))
         return work
 
     def _serve(self, inbox: SimpleQueue[Work[Any] | None]) -> None:
