@@ -72,10 +72,11 @@ class Tracked:
         self._others = others
         self.state: dict[str, Any] = step.remembered(_WHEREABOUTS) or {}
         self._as_loaded: FileInfo | None = None
+        self._located: dict[str | None, Location] = {}
 
-    def _note(self, **changes: Any) -> None:
+    def _note(self, *, at_once: bool = True, **changes: Any) -> None:
         self.state |= changes
-        self._step.remember(_WHEREABOUTS, self.state)
+        self._step.remember(_WHEREABOUTS, self.state, at_once=at_once)
 
     @property
     def start(self) -> Location:
@@ -83,7 +84,9 @@ class Tracked:
         return self._at("start") or self.original
 
     def _at(self, key: str) -> Location | None:
-        return self._step.files.locate(self.state[key]) if self.state.get(key) else None
+        if (url := self.state.get(key)) and url not in self._located:
+            self._located[url] = self._step.files.locate(url)
+        return self._located.get(url)
 
     def current(self, reported: Location | None = None) -> Location | None:
         """Where it is, short of the archive and fail folders: a child may have packed or unpacked it."""
@@ -98,7 +101,10 @@ class Tracked:
     def begin(self, file: Location, *, is_new_run: bool) -> None:
         """Note the content that the child run is to work on."""
         start = file if is_new_run else self.start
-        self._note(start=start.url, hash=self._hash(file), failedHash=None, target=None)
+        # A new run is committed before it acts, and takes this along.
+        self._note(
+            at_once=not is_new_run, start=start.url, hash=self._hash(file), failedHash=None, target=None
+        )
 
     def start_again(self, reported: Location | None) -> bool:
         """The hash stays, so that the ledger knows the file even after decryption. False if it is gone."""

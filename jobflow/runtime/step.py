@@ -128,11 +128,15 @@ class Step(Services, Generic[SettingsT]):
         self._has_parts = True
         return self.run.session.recall.facts_under(self.run.id, self._parts_key)
 
-    def remember(self, name: str, value: Any) -> None:
-        """Commit a value for `remembered` to give if this step is ever run again."""
+    def remember(self, name: str, value: Any, *, at_once: bool = True) -> None:
+        """Commit a value for `remembered` to give if this step is ever run again.
+
+        Unless `at_once`, it goes with the next commit, such as that of a new child run.
+        """
         self.run.recorder.fact(f"{self.component}/{name}/{self.token.id.hex()}", value)
-        # A worker's commits wait for its next word to the coordinator, unless they are synced.
-        self.run.recorder.commit(sync=not self.run.session.delegates)
+        if at_once:
+            # A worker's commits wait for its next word to the coordinator, unless they are synced.
+            self.run.recorder.commit(sync=not self.run.session.delegates)
 
     def remembered(self, name: str) -> Any:
         key = f"{self.component}/{name}/{self.token.id.hex()}"
