@@ -58,3 +58,20 @@ def test_a_well_spelt_date_is_refused_with_its_cause(project, text, cause):
     assert (
         cause in read(project, f"d\n{text}\n", {"d": {"type": "date", "timeZone": "America/New_York"}}).error
     )
+
+
+def test_a_child_run_does_not_take_the_order_of_the_run_before(project):
+    for name, clear in (("1", "25/03/2024\n"), ("2", "03/25/2024\n"), ("3", "")):
+        project.write(f"in/{name}.csv", f"d\n{clear}03/04/2024\n")
+    components = {
+        "read": {"type": "FlatFileReader", "fileURL": "dict:path"},
+        "write": {"type": "FlatFileWriter", "fileURL": "out.csv", "append": True, "header": False},
+    }
+    child = {
+        "kind": "graph",
+        "components": components,
+        "edges": [{"from": "read", "to": "write", "record": "R"}],
+    }
+    project.job({"each": {"type": "ProcessFiles", "incomingURL": "in", "job": child}}, records={"R": DATE})
+    assert "3.csv" in project.fail()
+    assert [line[5:10] for line in project.lines("out.csv")] == ["03-25", "04-03", "03-25", "03-04"]
