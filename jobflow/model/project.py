@@ -183,6 +183,10 @@ class Project:
     def resolve(self, path: str | Path) -> Path:
         return Path(os.path.normpath(self.root / path))
 
+    def may_read(self, path: Path) -> bool:
+        """Whether a check may look into a file. The designer's stays inside the project."""
+        return True
+
     def name_of(self, path: Path) -> str:
         """A file's name in messages and in the journal."""
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import tzinfo
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from jobflow.ctl.types import LONG, STRING, UNKNOWN, Field, Record
@@ -121,7 +122,9 @@ class Reader(DataComponent):
         if check.unknown or settings.connection or not urls or any(map(entry_name, urls)):
             return UNKNOWN
         with closing(Files(check.project.root)) as files, suppress(JobflowError):
-            if all(files.locate(unwrap(url).file).is_local for url in urls):
+            named = [unwrap(url).file for url in urls]
+            found = (Path(each.path) for url in named for each in files.expand(url))
+            if all(files.locate(url).is_local for url in named) and all(map(check.project.may_read, found)):
                 record = self.first_record(files, urls, settings, check.project.zone)
                 return record if len(record) else UNKNOWN
         return UNKNOWN

@@ -93,4 +93,8 @@ class FencedFiles(Files):
 
     def expand(self, url: str, connection: str | None = None) -> list[Location]:
         self.locate(url, connection)
-        return super().expand(url, connection)
+        matches = super().expand(url, connection)
+        # A match may be a link that leads elsewhere.
+        for match in filter(lambda each: each.is_local, matches):
+            self._fence.require_inside(match.path, connection)
+        return matches

@@ -81,6 +81,13 @@ def test_only_an_admin_sends_text_and_it_stays_inside_the_project(project, serve
         checked = ask(served, "check", draft({"end": {"type": "Success", "mapping": {"file": name}}}))
         assert "hunter2" not in json.dumps(checked)
         assert any("does not read" in each["message"] for each in checked["problems"])
+        reader = {"type": "FlatFileReader", "fileURL": name.replace("ctl", "ct?")}
+        reading = draft({"read": reader, "end": {"type": "Trash"}}, [{"from": "read", "to": "end"}])
+        assert "hunter2" not in json.dumps(ask(served, "check", reading))
+        assert "does not read" in ask(served, "preview", reading, component="read")["error"]
+    reader = {"type": "DatabaseReader", "connection": "db", "sqlQuery": "SELECT name FROM sqlite_master"}
+    reading = draft({"read": reader}, connections={"db": "sqlite:///.jobflow/server.db"})
+    assert "does not read" in ask(served, "preview", reading, component="read")["error"]
     assert (
         served.client().post("/api/design/check", json=draft({}) | {"path": "../x.json"}).status_code == 403
     )

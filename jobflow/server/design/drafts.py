@@ -19,13 +19,13 @@ class ConfinedProject(Project):
 
     def resolve(self, path: str | Path) -> Path:
         found = super().resolve(path)
-        if not self._is_open(Path(os.path.realpath(found))):
+        if not self.may_read(found):
             message = f'The designer does not read "{path}", which is private or outside the project.'
-            raise JobflowError(message, "`jobflow check` does.")
+            raise JobflowError(message, "The command line does.")
         return found
 
-    def _is_open(self, path: Path) -> bool:
-        home = self.home.resolve()
+    def may_read(self, path: Path) -> bool:
+        path, home = Path(os.path.realpath(path)), self.home.resolve()
         is_state = path.is_relative_to(home) and not self.root.is_relative_to(home)
         if is_state or not path.is_relative_to(self.root) or path.name in (CONFIG_NAME, SECRETS_NAME):
             return False

@@ -4,6 +4,7 @@ import asyncio
 import copy
 import json
 import tempfile
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ from jobflow.server.design import models
 from jobflow.server.design.drafts import check_draft, component_of
 from jobflow.server.design.report import can_preview, typed_fields
 from jobflow.server.errors import HttpError
+from jobflow.storage import Files
+from jobflow.testing.fence import Fence, FencedFiles
 
 MAX_ROWS = 50
 MAX_CHARACTERS = 1000
@@ -33,14 +36,35 @@ SAMPLER = "(preview)"
 KEPT_KEYS = ("parameters", "dictionary", "records", "connections")
 
 
+class _ProjectFence(Fence):
+    """Lets a reader reach any server, but only the files that the project lets the designer read."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project.root, project.root, ())
+        self._project = project
+
+    def require_inside(self, url: str, connection: str | None = None) -> None:
+        if path := self._path(url):
+            self._project.resolve(path)
+
+
 class _Sampling(Session):
     sends_alerts = False
 
-    def __init__(self, loader: Loader) -> None:
+    def __init__(self, loader: Loader, fence: Fence) -> None:
         super().__init__(loader)
+        self._fence = fence
         self.record = Record()
         self.rows: list[Row] = []
         self.is_complete = False
+
+    @cached_property
+    def files(self) -> Files:
+        return self.resource(Files, lambda: FencedFiles(self.project.root, self._fence))
+
+    def component_for(self, context: Context[Any]) -> Declaration:
+        self._fence.inspect(context, context.settings)
+        return context.node.component
 
 
 class _Sampler(Component):
@@ -133,5 +157,5 @@ def preview_of(project: Project, job: Job, id: str) -> models.Preview:
         alone = check_draft(scratch, job.name, _reader_alone(job, node), _SamplingLoader)
         if errors := [each for each in alone.problems() if each.severity == "error"]:
             raise HttpError(422, errors[0].message, errors[0].hint)
-        with _Sampling(_SamplingLoader(scratch)) as session:
+        with _Sampling(_SamplingLoader(scratch), _ProjectFence(project)) as session:
             return _sample(session, alone)
