@@ -33,7 +33,7 @@ interface Props {
   children?: ReactNode;
 }
 
-export const FIT = { maxZoom: 1, padding: 0.08 };
+export const FIT = { maxZoom: 1, padding: "28px" } as const;
 const NODE_TYPES = { component: NodeView };
 const EDGE_TYPES = { link: EdgeView };
 const MULTI_SELECTION_KEYS = ["Control", "Meta"];

@@ -11,7 +11,7 @@ export interface Route {
 type Guard = (leave: () => void) => void;
 
 let shown = location.hash;
-let guard: Guard | undefined;
+const guards = new Set<Guard>();
 const listeners = new Set<() => void>();
 
 function show() {
@@ -21,17 +21,16 @@ function show() {
 
 addEventListener("hashchange", () => {
   const wanted = location.hash;
-  if (!guard || wanted === shown) return show();
+  if (guards.size === 0 || wanted === shown) return show();
   history.replaceState(null, "", shown);
-  guard(() => {
+  askToLeave(() => {
     history.pushState(null, "", wanted || "#/");
     show();
   });
 });
 
 export function askToLeave(leave: () => void) {
-  if (guard) guard(leave);
-  else leave();
+  [...guards].reduce<() => void>((next, guard) => () => guard(next), leave)();
 }
 
 function subscribe(listener: () => void) {
@@ -70,10 +69,10 @@ export function useLeaveGuard(ask: Guard | undefined) {
   useEffect(() => {
     if (!ask) return;
     const hold = (event: Event) => event.preventDefault();
-    guard = ask;
+    guards.add(ask);
     addEventListener("beforeunload", hold);
     return () => {
-      guard = undefined;
+      guards.delete(ask);
       removeEventListener("beforeunload", hold);
     };
   }, [ask]);

@@ -6,7 +6,8 @@ import { paste, removeSelected } from "./editing";
 
 export type Perform = (name: ActionName, key?: string) => void;
 
-const FIELDS = "input, textarea, select, [contenteditable]";
+const TEXT_FIELDS = "input:not([type=checkbox]), textarea, [contenteditable]";
+const FIELDS = `${TEXT_FIELDS}, input, select`;
 
 const within = (event: Event, selector: string) => event.target instanceof Element && !!event.target.closest(selector);
 const isInDialog = () => !!document.querySelector("dialog[open]");
@@ -29,7 +30,8 @@ export function useKeys(design: Design, perform: Perform, showsCanvas: boolean) 
     if (reach !== "field") {
       if (isInDialog() || !(reach || showsCanvas)) return;
       if (name === "deselect" && within(event, ".inspector, .palette")) return focusBoard();
-      if (within(event, FIELDS) || (name === "configure" && within(event, "button, a, summary"))) return;
+      if (within(event, reach ? TEXT_FIELDS : FIELDS) || (name === "configure" && within(event, "button, a, summary")))
+        return;
     } else if (within(event, ".name-input")) (event.target as HTMLElement).blur();
     event.preventDefault();
     perform(name, event.key);

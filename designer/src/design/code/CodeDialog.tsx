@@ -1,4 +1,5 @@
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useCallback, useState } from "react";
+import { useLeaveGuard } from "../../shell/router";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { ErrorNotice } from "../../ui/Notice";
@@ -69,6 +70,8 @@ function InOpenFile({ place, file, onClose }: Pick<Props, "place" | "onClose"> &
   const { check } = useDesign();
   const { text, saved } = useFileState(file);
   const save = () => file.save().finally(check.checkAgain);
+  const saveFirst = useCallback(async (leave: () => void) => (await file.save()) && leave(), [file]);
+  useLeaveGuard(file.isDirty ? saveFirst : undefined);
   const buttons = file.isDirty && (
     <>
       <Button onClick={() => file.reload(saved)}>Discard</Button>

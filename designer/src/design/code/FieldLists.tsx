@@ -16,11 +16,14 @@ function SlotList({ title, slots, children }: { title: string; slots: Slot[]; ch
   return (
     <section className="fields card" aria-label={title}>
       <h3>{title}</h3>
-      {slots.length === 0 && <p className="muted">Nothing.</p>}
+      {slots.length === 0 && (
+        <p className="muted">No fields yet. Connect its inputs, and fill in its required settings.</p>
+      )}
       {slots.map((slot) => (
         <div key={slot.reference}>
           <h4 className="mono">{slot.reference}</h4>
           {slot.fields === null && <p className="muted">Its fields are not known yet.</p>}
+          {slot.fields?.length === 0 && !slot.isOpen && <p className="muted">No fields.</p>}
           {children(slot)}
         </div>
       ))}

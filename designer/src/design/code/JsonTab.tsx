@@ -3,7 +3,7 @@ import { EditorView } from "@codemirror/view";
 import { useEffect, useMemo, useRef } from "react";
 import { explain, type Problem } from "../job/types";
 import { useDesign } from "../state/design";
-import { offsetOf } from "../text/keys";
+import { offsetOf, offsetOfKey } from "../text/keys";
 import { styleOf } from "../text/render";
 import { CodeEditor } from "./CodeEditor";
 import { withPlainLineEnds } from "./written";
@@ -16,9 +16,9 @@ function markOf(problem: Problem, text: string) {
   return { from, to: from + length, severity: problem.severity, message: explain(problem) };
 }
 
-/** The cursor goes to `shown` whenever that changes. */
+/** The cursor goes to a component when it is selected, and to the problem that is `shown`. */
 export function JsonTab({ shown }: { shown?: Problem }) {
-  const { file, text, mayEdit, problems, check } = useDesign();
+  const { file, text, mayEdit, problems, check, component } = useDesign();
   const value = useMemo(() => withPlainLineEnds(text), [text]);
   const marks = useMemo(
     () =>
@@ -28,6 +28,16 @@ export function JsonTab({ shown }: { shown?: Problem }) {
     [check.isCurrent, problems, file, value],
   );
   const view = useRef<EditorView>(null);
+  const visited = useRef<string>(undefined);
+  const selected = component?.id;
+  useEffect(() => {
+    // Typing may take a selected component away and bring it back.
+    if (selected === undefined || !view.current || selected === visited.current) return;
+    visited.current = selected;
+    const anchor = offsetOfKey(view.current.state.doc.toString(), ["components", selected]);
+    if (anchor)
+      view.current.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
+  }, [selected]);
   useEffect(() => {
     if (!shown || !view.current) return;
     const anchor = offsetOf(view.current.state.doc.toString(), shown.line, shown.column);

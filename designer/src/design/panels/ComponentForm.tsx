@@ -13,8 +13,8 @@ import { only, useDesign } from "../state/design";
 import { asText } from "../text/json";
 import { ProblemNotes } from "./ProblemNotes";
 
-/** So many of a component's own settings show unfolded, even if they are not set. */
-const FIRST_SETTINGS = 3;
+/** A component with no more settings than this shows them all unfolded. */
+const FEW_SETTINGS = 5;
 
 export function Fold({ title, note, children }: { title: string; note?: string; children: ReactNode }) {
   const [isOpen, setOpen] = useState(false);
@@ -32,9 +32,9 @@ export function Fold({ title, note, children }: { title: string; note?: string; 
 function prominent({ type, written }: Component): Setting[] {
   const all = type?.settings ?? [];
   const own = all.filter((each) => !each.common);
-  const chosen = own.filter(
-    (each, index) => each.required || isCodeRole(each.role) || each.name in written || index < FIRST_SETTINGS,
-  );
+  const matters = ({ name, required, role }: Setting) =>
+    required || role === "job" || isCodeRole(role) || name in written;
+  const chosen = own.length <= FEW_SETTINGS ? own : own.filter(matters);
   const weight = (each: Setting) => (each.required ? 0 : isCodeRole(each.role) ? 1 : 2);
   return [...chosen.sort((a, b) => weight(a) - weight(b)), ...all.filter((each) => each.common && each.role === "ctl")];
 }

@@ -1,4 +1,4 @@
-import { useCallback, useReducer } from "react";
+import { useCallback, useEffect, useReducer } from "react";
 import { request, withQuery } from "../../api/client";
 import type { Checked, Problem } from "../job/types";
 import { offsetOf, pathAt } from "../text/keys";
@@ -16,6 +16,11 @@ function located(problem: Problem, path: string, text: string): Problem {
 
 export function useCheck(path: string, text: string, mayEdit: boolean) {
   const [round, checkAgain] = useReducer((count: number) => count + 1, 0);
+  // Child jobs, code files and plugins may have been edited in another window.
+  useEffect(() => {
+    addEventListener("focus", checkAgain);
+    return () => removeEventListener("focus", checkAgain);
+  }, []);
   // biome-ignore lint/correctness/useExhaustiveDependencies: a new round asks again
   const ask = useCallback(async () => {
     const checked = await (mayEdit

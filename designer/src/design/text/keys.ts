@@ -5,6 +5,8 @@ function propertyAt(text: string, path: JSONPath): Node | undefined {
   return root && findNodeAtLocation(root, path)?.parent;
 }
 
+export const offsetOfKey = (text: string, path: JSONPath) => propertyAt(text, path)?.offset;
+
 export function renameKey(text: string, path: JSONPath, name: string): string {
   const key = propertyAt(text, path)?.children?.[0];
   return key ? text.slice(0, key.offset) + JSON.stringify(name) + text.slice(key.offset + key.length) : text;

@@ -41,9 +41,12 @@ export function oneLine(value: Json): string {
 const willGrow = ({ path }: Place) =>
   path.length < 2 || (path.length === 2 && ["components", "records"].includes(String(path[0])));
 
+const isCode = (value: Json) =>
+  Array.isArray(value) && value.some((line) => typeof line === "string" && /^$|\s/.test(line));
+
 export function render(value: Json, place: Place, style: Style): string {
   const line = oneLine(value);
-  const spread = place.spread ?? (willGrow(place) || place.margin.length + line.length > LINE_WIDTH);
+  const spread = place.spread ?? (willGrow(place) || isCode(value) || place.margin.length + line.length > LINE_WIDTH);
   if (!spread || !isContainer(value) || line.length === 2) return line;
   const margin = place.margin + style.indent;
   const lines = entriesOf(value).map(

@@ -94,7 +94,11 @@ class Rewriter {
     });
     const opening = gaps[0] ?? "";
     const usualGap = gaps.length > 1 ? (gaps.at(-1) as string) : `,${opening || " "}`;
-    const model = valueNode(last);
+    // The entries of a section are of one kind, so a new one is written as the others are.
+    const isTerse =
+      place.path.length === 1 &&
+      children.every((child) => valueNode(child).children?.length && !this.source(child).includes("\n"));
+    const isSpread = place.path.length === 1 && this.source(last).includes("\n");
     const parts = entries.map((entry, position) => {
       const gap = position === 0 ? opening : entry.old ? (gaps[entry.old] as string) : usualGap;
       const child = children[entry.old ?? -1];
@@ -107,8 +111,7 @@ class Rewriter {
         const old = valueNode(child);
         return gap + this.text.slice(child.offset, old.offset) + this.write(old, entry.value, inner);
       }
-      // Entries of one section are of one kind, and are written alike.
-      if (place.path.length === 1 && model.children?.length) inner.spread ??= this.source(model).includes("\n");
+      if (isTerse || isSpread) inner.spread ??= isSpread;
       const label = typeof entry.key === "string" ? `${JSON.stringify(entry.key)}: ` : "";
       return gap + label + render(entry.value, inner, this.style);
     });
