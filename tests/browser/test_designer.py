@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.designing import Designer, build_jobflow
+from tests.server.serving import PASSWORD
 
 # As an editor on Windows saves it, with a style of its own and no layout.
 HAND_WRITTEN = "\ufeff" + "\r\n".join(
@@ -211,3 +212,34 @@ def test_children_previews_records_and_a_viewer(project, open_job):
     expect(viewer.nodes).to_have_count(2)
     for name in ("Save", "Run", "Preview rows"):
         expect(viewer.button(name)).to_have_count(0)
+
+
+def test_a_dragged_selection_and_a_completed_function_outlast_the_session(project, open_job):
+    designer = open_job()
+    page = designer.page
+    page.keyboard.down("Shift")
+    page.mouse.move(260, 200)
+    page.mouse.down()
+    page.mouse.move(1000, 600, steps=4)
+    page.mouse.up()
+    page.keyboard.up("Shift")
+    box = designer.node("greet").bounding_box()
+    designer.drag(page.locator(".react-flow__nodesselection-rect"), box["x"] + 200, box["y"] + 200)
+    designer.press("Escape")
+    designer.node("greet").click()
+    designer.button("Edit outputMapping").click()
+    designer.button("New field of $out.0").click()
+    page.keyboard.type("loud = upperC")
+    designer.dialog.get_by_role("option", name="upperCase").click()
+    page.keyboard.type('("a");')
+    designer.button("Done").click()
+
+    page.context.clear_cookies()
+    designer.field("Name").fill("admin1")
+    designer.field("Password").fill(PASSWORD)
+    designer.press("Enter")
+    expect(designer.dialog).to_have_count(0)
+    designer.save()
+    job = json.loads(on_disk(project)[1:])
+    assert job["components"]["greet"]["outputMapping"] == '$out.0.loud = upperCase("a");'
+    assert job["layout"]["greet"][1] == job["layout"]["done"][1] > 100

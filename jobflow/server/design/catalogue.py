@@ -1,7 +1,7 @@
 """What the palette, the forms and the completion are made from."""
 
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
+from weakref import WeakKeyDictionary
 
 from jobflow.catalogue import describe, describe_settings
 from jobflow.errors import JobflowError
@@ -23,7 +23,14 @@ DECLARATIONS: dict[str, type[Settings]] = {
 }
 
 # An edited plugin is imported again, and is then another class.
-_described: Callable[[str, type[Declaration]], Json] = lru_cache(1024)(describe)
+_described: WeakKeyDictionary[type[Declaration], dict[str, Json]] = WeakKeyDictionary()
+
+
+def _description(name: str, component: type[Declaration]) -> Json:
+    by_name = _described.setdefault(component, {})
+    if name not in by_name:
+        by_name[name] = describe(name, component)
+    return by_name[name]
 
 
 @cache
@@ -36,7 +43,7 @@ def catalogue_of(project: Project) -> models.Catalogue:
     with loading:
         for name in registry.names():
             try:
-                components.append(_described(name, registry.load(name)))
+                components.append(_description(name, registry.load(name)))
             except JobflowError as error:
                 unloadable.append(error.message)
     return models.Catalogue(components=components, declarations=_declarations(), unloadable=unloadable)
