@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.designing import Designer, build_jobflow
+from tests.browser.looking import button, run_status
 from tests.server.serving import PASSWORD
 
 # As an editor on Windows saves it, with a style of its own and no layout.
@@ -48,9 +49,9 @@ def changed_lines(project):
     return [line.replace("\t", "") for line in lines if line[0] in "+-"]
 
 
-def test_a_jobflow_built_on_a_blank_canvas_runs_from_the_command_line(project, serve, browse):
+def test_a_jobflow_is_built_run_mended_resumed_and_run_from_the_command_line(project, serve, browse):
     project.write("in/a.txt", "one\ntwo\n")
-    designer = build_jobflow(browse(serve()), 'wc -l <"$FILE"')
+    designer = build_jobflow(browse(serve()), 'wc -l <"$FILE.old"')
     page, dialog = designer.page, designer.dialog
     designer.tab("Dictionary")
     designer.button("Add entry").click()
@@ -89,6 +90,24 @@ def test_a_jobflow_built_on_a_blank_canvas_runs_from_the_command_line(project, s
         {"from": "count", "to": "done"},
         {"from": "count:error", "to": "failed"},
     ]
+
+    designer.button("Run").click()
+    designer.button("Start run").click()
+    expect(run_status(page)).to_have_text("Failed")
+    expect(designer.node("count")).to_contain_text("Failed")
+    expect(page.get_by_role("alert")).to_contain_text("a.txt.old")
+    page.get_by_role("link", name="Edit the job").click()
+    designer.checked()
+    designer.node("count").click()
+    designer.write_code("script", 'wc -l <"$FILE"')
+    designer.save()
+    page.go_back()
+    designer.button("Resume").click()
+    expect(dialog.get_by_role("row", name="list")).to_contain_text("Reused")
+    button(dialog, "Resume").click()
+    expect(run_status(page)).to_have_text("Succeeded")
+    expect(page.get_by_role("region", name="Output entries").get_by_role("definition")).to_have_text("2")
+
     assert json.loads(project.cli("run", "count.json", "--json").stdout)["dictionary"]["lines"].strip() == "2"
 
 
