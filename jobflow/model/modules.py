@@ -3,12 +3,18 @@
 import importlib
 import os
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 # The folders that are on the path, and since when.
 _exposed: dict[str, float] = {}
+guard = threading.RLock()
+
+
+def is_exposed(folders: tuple[Path, ...]) -> bool:
+    return list(_exposed) == [str(folder) for folder in folders]
 
 
 def expose(folders: tuple[Path, ...]) -> None:
@@ -16,7 +22,7 @@ def expose(folders: tuple[Path, ...]) -> None:
     wanted = [str(folder) for folder in folders]
     loaded = {name: file for folder in _exposed for name, file in _loaded_from(folder).items()}
     since = min(_exposed.values(), default=0)
-    if list(_exposed) == wanted and not any(_has_changed(file, since) for file in loaded.values()):
+    if is_exposed(folders) and not any(_has_changed(file, since) for file in loaded.values()):
         importlib.invalidate_caches()
         return
     for name in loaded:

@@ -206,12 +206,14 @@ class Project:
 
     def import_module(self, name: str) -> ModuleType:
         """Import an installed module, or else one of the root or of lib/."""
-        if not self._has_exposed_modules:
-            from jobflow.model.modules import expose
+        from jobflow.model import modules
 
-            expose(self.module_folders)
-            self._has_exposed_modules = True
-        return importlib.import_module(name)
+        # A worker's threads and tasks may belong to different projects.
+        with modules.guard:
+            if not (self._has_exposed_modules and modules.is_exposed(self.module_folders)):
+                modules.expose(self.module_folders)
+                self._has_exposed_modules = True
+            return importlib.import_module(name)
 
 
 def locate_job(path: Path, profile: str | None = None) -> tuple[Project, Path]:
