@@ -44,9 +44,6 @@ class Loader:
             self._passed.add(job)
         return job
 
-    def has(self, path: Path) -> bool:
-        return path in self._jobs
-
     def inspect(self, path: Path, parameters: Mapping[str, Any] | None = None) -> Job:
         """Like `read`, but a file that cannot be read is reported as a diagnostic, by InvalidJob."""
         try:
@@ -101,7 +98,7 @@ class Loader:
         name = self.project.name_of(path)
         if path in self._embedding:
             raise JobflowError(f"The subgraph {name} contains itself.")
-        if not path.is_file():
+        if not self.project.code_path(path).is_file():
             raise self._not_found(path)
         self._uses += 1
         if self._uses > MAX_SUBGRAPH_CHECKS:

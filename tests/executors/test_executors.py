@@ -241,3 +241,31 @@ def test_the_component_wins_over_the_command_line_and_that_over_the_project(proj
     assert own == first != second
     refused = project.cli("run", "job.json", "--executor", "threads")
     assert (refused.returncode, "is no executor" in refused.stderr) == (2, True)
+
+
+def test_a_child_uses_a_plugin_of_the_project(project, executor):
+    project.write(
+        "lib/marks.py",
+        "from jobflow.api import Action\n"
+        "class Mark(Action):\n"
+        '    """Leave a mark."""\n'
+        "    def work(self, step):\n"
+        "        (step.project.root / 'mark').touch()\n"
+        "        return {}\n",
+    )
+    project.job({"call": {"type": "ExecuteJobflow", "job": {"components": {"mark": {"type": "Mark"}}}}})
+    done = project.cli("run", "job.json")
+    assert (done.returncode, (project / "mark").exists()) == (0, True), done.stderr
+
+
+def test_a_child_written_in_place_stays_as_it_was_checked(project, executor):
+    inner = {"components": {"note": script("echo old >> trace")}}
+    project.job(
+        {
+            "edit": script("sed -i.bak s/ol[d]/newer/ job.json"),
+            "call": {"type": "ExecuteJobflow", "job": inner},
+        },
+        "edit > call",
+    )
+    project.succeed()
+    assert project.lines("trace") == ["old"]

@@ -113,6 +113,7 @@ class Assignment:
             session=session.key,
             job_file=session.project.name_of(run.job.path),
             job_name=run.job.name,
+            job_version=hash(run.job.document.text),
             parameters=run.given,
             entries=run.entries,
             dictionary=run.dictionary,
@@ -241,6 +242,11 @@ class Assignment:
         content = path.read_bytes()
         self._guarded(content.decode(errors="replace"))
         return content
+
+    def job_text(self) -> str:
+        """The child's file as it was checked, whatever is on the disk by now."""
+        self._guarded(text := self._run.job.document.text)
+        return text
 
     def secret(self, name: str) -> str:
         """For a job that only a mapping names."""

@@ -18,6 +18,8 @@ class Task(NamedTuple):
     session: str
     job_file: str
     job_name: str
+    # Tells apart the texts that the job's file has had during the run.
+    job_version: int
     parameters: Row
     entries: Row
     dictionary: Row

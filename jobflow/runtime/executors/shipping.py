@@ -2,8 +2,10 @@
 
 import copy
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import ClassVar
 
 from jobflow.errors import JobflowError
 from jobflow.model.project import Project
@@ -42,21 +44,54 @@ def python_sources(project: Project) -> dict[str, bytes]:
     return sources
 
 
+class _Code:
+    """One run's code on a worker. Its threads share it, because they share the modules loaded from it."""
+
+    _guard = threading.Lock()
+    _by_session: ClassVar[dict[str, "_Code"]] = {}
+
+    def __init__(self, session: str, sources: dict[str, bytes]) -> None:
+        self._session, self._users = session, 0
+        self._folder = tempfile.TemporaryDirectory(prefix="jobflow-code-")
+        self.root = Path(self._folder.name).resolve()
+        for name, content in sources.items():
+            _put(self.root / name, content)
+
+    @classmethod
+    def acquire(cls, session: str, sources: dict[str, bytes]) -> "_Code":
+        with cls._guard:
+            if session not in cls._by_session:
+                cls._by_session[session] = cls(session, sources)
+            code = cls._by_session[session]
+            code._users += 1
+            return code
+
+    def release(self) -> None:
+        with self._guard:
+            self._users -= 1
+            if not self._users:
+                del self._by_session[self._session]
+                self._folder.cleanup()
+
+
 class ShippedProject(Project):
     """Code is fetched into a folder of the worker's own as it is needed."""
 
     def __init__(
-        self, original: Project, sources: dict[str, bytes], fetch: Callable[[Path], bytes | None], lock: Path
+        self,
+        original: Project,
+        session: str,
+        sources: dict[str, bytes],
+        fetch: Callable[[Path], bytes | None],
+        lock: Path,
     ) -> None:
         """`lock` is a file that only exists here if the state folder is shared."""
         vars(self).update(vars(original), _has_exposed_modules=False)
         self._original = original
         self._fetch = fetch
         self._scratch = tempfile.TemporaryDirectory(prefix="jobflow-worker-")
-        self.code_root = Path(self._scratch.name, "code").resolve()
-        self.code_root.mkdir()
-        for name, content in sources.items():
-            _put(self.code_root / name, content)
+        self._code = _Code.acquire(session, sources)
+        self.code_root = self._code.root
         if not original.root.is_dir():
             self.root = _NOT_SHARED
         if not lock.exists():
@@ -90,9 +125,13 @@ class ShippedProject(Project):
         return here
 
     def close(self) -> None:
+        self._code.release()
         self._scratch.cleanup()
 
 
 def _put(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+    # Another thread may read it as soon as it has its name.
+    draft = path.with_name(f".draft-{threading.get_ident()}")
+    draft.write_bytes(content)
+    draft.replace(path)

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from jobflow.journal import status
 from jobflow.journal.store import Journal
 from jobflow.masking import Masker
+from jobflow.model.diagnostics import InvalidJob
 from jobflow.model.job import Job
 from jobflow.model.loader import Loader
 from jobflow.runtime.executors.protocol import Call, Reply, Report, Task
@@ -45,15 +46,18 @@ class _Workspace(Session):
     delegates = False
     starts_daemons = False
 
-    def __init__(self, link: Link, root_id: int) -> None:
+    def __init__(self, link: Link, task: Task) -> None:
         self.link = link
         self.depth = 0
+        self._written_in_place: dict[tuple[str, int], Job] = {}
         self.runner = asyncio.Runner()
         self.expiry: threading.Timer | None = None
         project, sources, masker = link.call("project")
         if sources is not None:
-            lock = project.home / "locks" / f"run-{root_id}"
-            project = ShippedProject(project, sources, lambda path: self.link.call("file", path), lock)
+            lock = project.home / "locks" / f"run-{task.root_id}"
+            project = ShippedProject(
+                project, task.session, sources, lambda path: self.link.call("file", path), lock
+            )
         super().__init__(Loader(project), _Relay(self), masker)
         if isinstance(project, ShippedProject):
             self.resource(ShippedProject, lambda: project)
@@ -70,12 +74,19 @@ class _Workspace(Session):
         path = self.project.resolve(task.job_file)
         if task.job_name == task.job_file:
             return self.loader.load(path)
-        # A job written in place was checked with the outer job's parameters, which it shares.
-        declared = Loader(self.project).read(path).interface.parameters if not self.loader.has(path) else {}
-        outer = self.loader.read(
-            path, {name: value for name, value in task.parameters.items() if name in declared}
-        )
-        return next(job for job in outer.family() if job.name == task.job_name)
+        key = task.job_name, task.job_version
+        if key not in self._written_in_place:
+            text = self.link.call("job_text")
+            # It was checked with the outer job's parameters, which it shares.
+            declared = Loader(self.project).parse(path, text).interface.parameters
+            shared = {name: value for name, value in task.parameters.items() if name in declared}
+            outer = self.loader.parse(path, text, shared)
+            job = next(job for job in outer.family() if job.name == task.job_name)
+            # It has passed at the coordinator, but this machine may lack a plugin.
+            if missing := [each for each in job.diagnostics if each.code == "unknown-type"]:
+                raise InvalidJob(missing)
+            self._written_in_place[key] = job
+        return self._written_in_place[key]
 
     def execute(self, task: Task, link: Link) -> Report:
         self.link, self.depth, self.resumption = link, len(task.path), task.resumption
@@ -145,7 +156,7 @@ def execute(task: Task, worker: str, send: Callable[[Call], Reply], *, is_shared
     """Never raises. A worker that `is_shared` outlives its coordinators, and so must let go of theirs."""
     link, workspace = Link(task.id, worker, send), _borrow(task.session)
     try:
-        workspace = workspace or _Workspace(link, task.root_id)
+        workspace = workspace or _Workspace(link, task)
         return workspace.execute(task, link)
     except Exception as error:
         masker: Masker = workspace.masker if workspace else task.masker
