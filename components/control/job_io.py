@@ -69,7 +69,9 @@ class SetJobOutput(Component):
         mapping = self._mapping and context.start(self._mapping)
 
         async def handle(token: Token) -> None:
-            if mapping:
+            if mapping and context.is_graph and "sleep" in mapping.program.effects:
+                await context.compute(mapping.transform, token, (token.row,), (context.dictionary,))
+            elif mapping:
                 mapping.transform(token, (token.row,), (context.dictionary,))
             else:
                 context.dictionary.update(_copied(self._fit(token.row) if self._fit else token.row))

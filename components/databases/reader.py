@@ -26,6 +26,9 @@ class DatabaseReader(DataComponent):
 
     class Settings(DatabaseSettings):
         sql_query: Sql = Field(description="The query. `${NAME}` and `$in.0.field` in it are bound values.")
+        by_position: bool = Field(
+            False, description="Fill the fields in order, whatever the columns are called."
+        )
 
     inputs = Ports(Port("in", "The query runs for each record. With no edge, it runs once."))
     outputs = Ports(Port("out", "The rows.", required=True))
@@ -58,7 +61,7 @@ class DatabaseReader(DataComponent):
             query = session.query(stream.check_cancelled, bind, writes=writes)
             if not query.columns:
                 raise JobflowError("The statement gives no rows.", "Run it with DatabaseExecute.")
-            reading = Reading(self._record, query.columns, context.zone)
+            reading = Reading(self._record, query.columns, context.zone, stream.settings.by_position)
             for number, rows in enumerate(query):
                 is_large = context.is_graph and number >= SMALL_BATCHES
                 stream.send(reading.frame(rows) if is_large else reading.rows(rows))

@@ -62,9 +62,14 @@ def _match(record: Record, names: list[str]) -> list[int | None]:
 class Reading:
     """Converts the rows of one result to a record."""
 
-    def __init__(self, record: Record, columns: list[Column], zone: tzinfo) -> None:
+    def __init__(
+        self, record: Record, columns: list[Column], zone: tzinfo, by_position: bool = False
+    ) -> None:
         self._record, self._columns, self._zone = record, columns, zone
-        self._places = _match(record, [column.name for column in columns])
+        if by_position and len(columns) < len(record):
+            raise JobflowError(f"The result has {len(columns)} columns, for {len(record)} fields.")
+        names = [column.name for column in columns]
+        self._places = list[int | None](range(len(record))) if by_position else _match(record, names)
         self._count = 0
 
     def rows(self, rows: Rows) -> list[Row]:

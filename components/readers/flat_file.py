@@ -7,7 +7,7 @@ from jobflow.api import Check, Fault, InputFile, Reader, Record, Table, text_rec
 
 from .flat_file_chunks import MAX_RECORD_BYTES, Chunks
 from .flat_file_layout import Layout, find_layout
-from .flat_file_rows import Delimited, TextRow, miscount
+from .flat_file_rows import Delimited, Fixed, TextRow, miscount
 from .flat_file_settings import FlatFileSettings
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class _Body:
         from .flat_file_frames import delimited_frame, fixed_frame
 
         if not isinstance(self._splitter, Delimited):
-            return fixed_frame(chunk, self._splitter)
+            return fixed_frame(chunk, self._splitter) if isinstance(self._splitter, Fixed) else None
         types: list[pl.DataType] = [pl.String()] * len(self._headings)
         for name, index in self._columns.items():
             field = self._file.record[name]

@@ -9,6 +9,7 @@ from jobflow.api import CHARSET_HINT, InputFile, filled
 from jobflow.ctl.text.display import quoted
 
 from .flat_file_chunks import Chunks
+from .flat_file_mixed import Mixed
 from .flat_file_rows import Delimited, Fixed, TextRow
 from .flat_file_settings import FlatFileSettings
 
@@ -25,7 +26,7 @@ _OTHER_FORMATS = {
 class Layout(NamedTuple):
     """`columns` gives each field's index among the `headings`."""
 
-    splitter: Delimited | Fixed
+    splitter: Delimited | Fixed | Mixed
     headings: list[str]
     columns: dict[str, int]
 
@@ -42,7 +43,8 @@ class _Choice(NamedTuple):
 def find_layout(file: InputFile[FlatFileSettings], chunks: Chunks) -> Layout | None:
     """Take all that precedes the records from `chunks`. None if the file holds nothing."""
     head = _Head(file, chunks)
-    layout = head.fixed() if file.settings.widths else head.delimited()
+    settings = file.settings
+    layout = head.mixed() if settings.delimiters else head.fixed() if settings.widths else head.delimited()
     chunks.give_back(head.text[head.start :].encode())
     return layout
 
@@ -51,7 +53,7 @@ class _Head:
     def __init__(self, file: InputFile[FlatFileSettings], chunks: Chunks) -> None:
         self._file, self._settings, self._chunks = file, file.settings, chunks
         self.text, self.start = self._first_text(), 0
-        self._skip_lines(self._settings.skip_rows)
+        self._skip_lines(self._settings.skip_rows + self._settings.skip_rows_once * file.is_first)
         # Whatever was skipped, there is to be a full sample, with something in it.
         if self.start or not self.text.strip():
             self.text, self.start = self.text[self.start :] + chunks.decode(chunks.take()), 0
@@ -78,7 +80,7 @@ class _Head:
         self._chunks.line += len(self._chunks.ends.findall(self.text, self.start, offset))
         self.start = offset
 
-    def _rows(self, splitter: Delimited | Fixed, count: int = SAMPLED_ROWS) -> list[TextRow]:
+    def _rows(self, splitter: Delimited | Fixed | Mixed, count: int = SAMPLED_ROWS) -> list[TextRow]:
         rows = splitter.rows(self.text, self.start)
         return list(islice((row for row in rows if not row.is_blank), count))
 
@@ -87,6 +89,15 @@ class _Head:
         if self._settings.has_header and (rows := self._rows(splitter, 1)):
             self._advance(rows[0].end)
         return Layout(splitter, names, self._file.match(names) if len(self._file.record) else {})
+
+    def mixed(self) -> Layout:
+        names = list(self._file.record.fields)
+        if not names or (self._settings.delimiters | self._settings.widths).keys() - names:
+            raise self._file.error('"delimiters" and "widths" must name fields of a declared record.')
+        splitter = Mixed(self._settings, names, self._chunks.ends)
+        if self._settings.has_header and (rows := self._rows(splitter, 1)):
+            self._advance(rows[0].end)
+        return Layout(splitter, names, {name: index for index, name in enumerate(names)})
 
     def delimited(self) -> Layout | None:
         splitters = [Delimited(self._settings, each, self._chunks.ends) for each in self._delimiters()]

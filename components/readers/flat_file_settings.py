@@ -16,11 +16,15 @@ class FlatFileSettings(TextReaderSettings):
         min_length=1,
         description="What separates fields. By default the comma, semicolon, tab or `|` that fits the file.",
     )
+    delimiters: dict[str, Annotated[str, Field(min_length=1)]] = Field(
+        {}, description="What follows each of these fields instead. Columns then go by position."
+    )
     record_delimiter: str | None = Field(None, description="What ends a record, if not a line ending.")
     quoted_strings: bool = Field(True, description="If false, quotes are ordinary characters.")
     quote_character: str = Field('"', min_length=1, max_length=1, description="It is doubled inside a value.")
     merge_delimiters: bool = Field(False, description="Treat several delimiters in a row as one.")
     skip_rows: int = Field(0, ge=0, description="Lines to pass over at the start of each file.")
+    skip_rows_once: int = Field(0, ge=0, description="Further lines to pass over in the first file only.")
     skip_blank_rows: bool = Field(True, description="If false, a row without values is a record of nulls.")
     ignore_field_count: bool = Field(
         False, description="Fill a short row with nulls, and drop the rest of a long one."

@@ -55,7 +55,9 @@ class HTTPConnector(Action):
         make_dirs: bool = Field(False, description="Create that file's folder.")
         response_as_file_name: bool = Field(False, description="Save the response in the run's own folder.")
         response_file_prefix: str = Field("http-response-", description="How that file's name starts.")
-        accept_status: list[int] = Field([], description="Statuses other than 2xx that are no failure.")
+        accept_status: list[int] | Literal["any"] = Field(
+            [], description='Statuses other than 2xx that are no failure, or "any".'
+        )
         follow_redirects: bool = Field(True, description="If false, a redirect is the result.")
         retry_count: int = Field(
             0, ge=0, description="CloverDX's form of `retry`: the tries after the first."
@@ -115,7 +117,12 @@ class HTTPConnector(Action):
         settings, web = step.settings, Web(step)
         if problem := _conflict(settings):
             raise final(problem)
-        accepted = {*settings.accept_status, *(() if settings.follow_redirects else _REDIRECTS)}
+        listed = (
+            set(range(300, 1000)) - set(_REDIRECTS)
+            if settings.accept_status == "any"
+            else settings.accept_status
+        )
+        accepted = {*listed, *(() if settings.follow_redirects else _REDIRECTS)}
         # Looked at first, so that a missing folder is found before the request has acted.
         target = _target(step)
         with ExitStack() as opened:

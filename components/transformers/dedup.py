@@ -18,6 +18,9 @@ class Dedup(DataComponent):
         )
         no_dup_record: int = Field(1, ge=1, description="How many first or last records of a group to keep.")
         sorted: bool = Field(False, description="Compare only neighbours, so a key that returns is new.")
+        equal_null: bool = Field(
+            True, alias="equalNULL", description="If false, a key with a null is like no other."
+        )
 
     inputs = Ports(Port("in", required=True))
     outputs = Ports(Port("out", "The records that are kept."), Port("duplicates", "The others."))

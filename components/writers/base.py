@@ -15,7 +15,7 @@ from .errors import BadSetting, BadValue
 from .outputs import OutputFile, Outputs
 from .parts import Partitions, split, window
 from .targets import Names, Target, key_tags
-from .texts import FieldText
+from .texts import FieldText, in_java_style
 
 
 class WriterSettings(api.Settings):
@@ -45,6 +45,10 @@ class WriterSettings(api.Settings):
 
 class TextSettings(WriterSettings):
     charset: str = Field("UTF-8", description="The encoding. `UTF-8-sig` starts with a byte order mark.")
+    number_style: Literal["plain", "java"] = Field(
+        "plain",
+        description="With `java`, a number that has no format is `1.0E7` from ten million, and below 0.001.",
+    )
 
 
 def require_fields(names: Iterable[str], record: Record, setting: str) -> None:
@@ -114,6 +118,8 @@ class FileWriter(DataComponent):
 
     def _prepare(self, settings: WriterSettings, inputs: Mapping[str, Record], zone: tzinfo) -> Format:
         require_fields(settings.partition_key, inputs["in"], "partitionKey")
+        if getattr(settings, "number_style", None) == "java":
+            inputs = {port: Record(map(in_java_style, each), each.name) for port, each in inputs.items()}
         record = without(inputs["in"], settings.exclude_fields)
         if not len(record):
             raise BadSetting("excludeFields", "There are no fields to write.")

@@ -11,7 +11,7 @@ from jobflow.ctl.text.numbers import NumberFormat, number_format
 from jobflow.ctl.types import MAX_PRECISION
 from jobflow.frames import to_values
 
-from .texts import FieldText
+from .texts import JAVA_STYLE, FieldText
 
 _DAY = 86_400_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -38,6 +38,8 @@ def printable(column: pl.Series, text: FieldText) -> pl.Series:
         result = _dates(column, text)
     elif text.kind == "byte":
         result = column.bin.encode("hex")
+    elif field.format == JAVA_STYLE:
+        result = column if (column.abs().is_between(1e-3, 1e7, "left") | (column == 0)).all() else None
     elif column.dtype.is_numeric() and field.format:
         result = _numbers(column, number_format(field.format, field.locale))
     elif column.dtype.is_numeric():

@@ -12,7 +12,7 @@ from jobflow.storage.archives import unwrap
 
 from .base import FileWriter, Format, TextSettings, require_fields
 from .errors import BadSetting, BadValue
-from .lines import DelimitedLines, FixedLines, Lines
+from .lines import DelimitedLines, FixedLines, Lines, MixedLines
 from .outputs import OutputFile, TextOutput, find_charset
 from .texts import FieldText
 
@@ -24,16 +24,21 @@ class FlatFileSettings(TextSettings):
         None, description="Start with the fields' labels or names. By default, only delimited files do."
     )
     delimiter: str = Field(",", min_length=1, description="What separates fields.")
+    delimiters: dict[str, str] = Field({}, description="What follows each of these fields instead.")
     record_delimiter: str = Field("\n", description="What ends a record.")
     skip_last_record_delimiter: bool = Field(False, description="Leave the last record unfinished.")
-    quoting: Literal["needed", "always", "never", "unchecked"] = Field(
+    quoting: Literal["needed", "always", "all", "never", "unchecked"] = Field(
         "needed",
-        description="When to quote. With `never` a value that holds a delimiter is an error; "
+        description="When to quote. `all` is `always`, and quotes nulls too. "
+        "With `never` a value that holds a delimiter is an error; "
         "`unchecked` writes it as it is.",
     )
     quote_character: str = Field('"', min_length=1, max_length=1, description="It is doubled inside a value.")
     widths: dict[str, Annotated[int, Field(ge=1, le=MAX_WIDTH)]] = Field(
         {}, description="Each field's width in characters, for a fixed-width file."
+    )
+    truncate: bool = Field(
+        False, description="Cut a value that is longer than its width, instead of failing."
     )
     align: dict[str, Literal["left", "right"]] = Field(
         {}, description="Where a field sits in its width. By default numbers are right and the rest left."
@@ -50,7 +55,10 @@ class FlatFormat(Format):
         fields = [FieldText(field, zone) for field in record]
         require_fields(settings.widths, inputs["in"], "widths")
         require_fields(settings.align, inputs["in"], "align")
-        self._lines = _fixed(settings, fields) if settings.widths else _delimited(settings, fields)
+        require_fields(settings.delimiters, inputs["in"], "delimiters")
+        self._lines = (_mixed if settings.delimiters else _fixed if settings.widths else _delimited)(
+            settings, fields
+        )
         has_header = not settings.widths if settings.header is None else settings.header
         try:
             self._header = self._lines.header() if has_header else ""
@@ -94,7 +102,21 @@ def _fixed(settings: FlatFileSettings, fields: list[FieldText]) -> Lines:
         if field.name not in settings.widths:
             hint = 'Give it one, or list it in "excludeFields".'
             raise BadSetting("widths", f'The field "{field.name}" has no width.', hint)
-    return FixedLines(fields, settings.record_delimiter, settings.widths, settings.align)
+    return FixedLines(fields, settings.record_delimiter, settings.widths, settings.align, settings.truncate)
+
+
+def _mixed(settings: FlatFileSettings, fields: list[FieldText]) -> Lines:
+    spellings, ending = {}, settings.record_delimiter
+    for field in fields:
+        after = (
+            "" if field.name in settings.widths else settings.delimiters.get(field.name, settings.delimiter)
+        )
+        own = DelimitedLines(fields, after, ending, settings.quote_character, settings.quoting)
+        spellings[field.name] = (
+            own if after else _fixed(settings, [field]),
+            "" if field is fields[-1] else after,
+        )
+    return MixedLines(fields, ending, spellings)
 
 
 def _delimited(settings: FlatFileSettings, fields: list[FieldText]) -> Lines:

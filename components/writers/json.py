@@ -8,12 +8,16 @@ from pydantic import Field
 from jobflow.api import Batch, Record, Stream
 from jobflow.storage.archives import unwrap
 
-from .base import FileWriter, Format, TextSettings, require_distinct, without
+from .base import FileWriter, Format, TextSettings, require_distinct, require_fields, without
 from .errors import BadSetting
-from .json_values import Objects
+from .json_values import Indenter, Member, Objects
 from .nesting import NESTING_PORTS, Nested, Nesting
 from .outputs import OutputFile, TextOutput, find_charset
 from .texts import heading
+
+
+class NestedObjects(Nested):
+    value_field: str | None = Field(None, description="Write only this field's value, not an object.")
 
 
 class JsonSettings(TextSettings):
@@ -23,7 +27,8 @@ class JsonSettings(TextSettings):
     )
     root_key: str | None = Field(None, description="Put the array in an object, under this key.")
     omit_nulls: bool = Field(False, description="Leave out fields that are null.")
-    nested: dict[str, Nested] = Field({}, description="Where the records of each further port go.")
+    indent: bool = Field(False, description="Put each member of an object on a line of its own.")
+    nested: dict[str, NestedObjects] = Field({}, description="Where the records of each further port go.")
 
 
 class JsonFormat(Format):
@@ -44,14 +49,21 @@ class JsonFormat(Format):
             port: without(inputs[port], each.exclude_fields, "nested")
             for port, each in settings.nested.items()
         }
-        self._objects = {}
+        self._objects, self._indents = {}, settings.indent
+        self._values = {}
+        for port, each in settings.nested.items():
+            if each.value_field:
+                require_fields([each.value_field], inputs[port], "nested")
+                self._values[port] = Member(inputs[port][each.value_field], zone).render
         for port, fields in (records | {"in": record}).items():
             names = {child: settings.nested[child].name for child in self._nesting.children(port)}
             require_distinct([*map(heading, fields), *names.values()])
             self._objects[port] = Objects(fields, names, zone, settings.omit_nulls)
 
     def start(self, stream: Stream[Any]) -> None:
-        self._nesting.load(stream, {port: objects.render for port, objects in self._objects.items()})
+        self._nesting.load(
+            stream, {port: objects.render for port, objects in self._objects.items()} | self._values
+        )
 
     def write(self, file: OutputFile, batches: Iterator[Batch]) -> None:
         output, ending = TextOutput(file, self._charset), "\n" if self._is_lines else ",\n"
@@ -63,6 +75,14 @@ class JsonFormat(Format):
         opening, closing = (
             ("[", "]") if self._root is None else (f"{{{encode_basestring(self._root)}:[", "]}")
         )
+        if self._indents:
+            indenter = Indenter()
+            output.write(indenter.of(opening))
+            for number, text in enumerate(texts):
+                objects = (text if isinstance(text, str) else text.decode()).removesuffix(ending)
+                output.write(indenter.of("," * bool(number) + objects))
+            output.write(indenter.of(closing))
+            return
         output.write(opening + "\n")
         has_records = output.write_lines(texts, ending, ends_last=False)
         output.write("\n" * has_records + closing + "\n")

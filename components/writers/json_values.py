@@ -1,6 +1,7 @@
 """Records as JSON objects. Numbers keep every digit, and rows and frames give the same bytes."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from decimal import Decimal
@@ -64,6 +65,9 @@ class Member:
             return [None if text is None else string(text) for text in self.text.texts(batch)]
         return [None if value is None else self._encode(value) for value in values_of(batch, self.text.field)]
 
+    def render(self, batch: Batch, inner: Inner) -> list[str]:
+        return [value or "null" for value in self.values(batch)]
+
     def column(self, batch: Batch) -> "tuple[str, pl.Series]":
         """The values, and the quote to put around each."""
         import polars as pl
@@ -109,3 +113,34 @@ class Objects:
                 quote, column = "", (quote + column.cast(str) + quote).fill_null("null")
             parts += [("," if parts else "{") + member.key + quote, column, quote]
         return joined(parts, "}" + ending)
+
+
+class Indenter:
+    """Spreads compact JSON over lines, piece by piece. Objects are indented, and arrays stay inline."""
+
+    def __init__(self) -> None:
+        self._open: list[str] = []
+        self._margin = "\n"
+
+    def of(self, text: str) -> str:
+        return re.sub(r'"(?:[^"\\]++|\\.)*+"|\{\}|[{}\[\],:\n]', self._spread, text)
+
+    def _spread(self, token: re.Match[str]) -> str:
+        mark = token[0]
+        if mark in "{[":
+            self._open.append(mark)
+            self._margin += "  " * (mark == "{")
+            return (
+                "{" + self._margin
+                if mark == "{"
+                else "["
+                if token.string.startswith("]", token.end())
+                else "[ "
+            )
+        if mark in "}]":
+            self._open.pop()
+            self._margin = self._margin[:-2] if mark == "}" else self._margin
+            return self._margin + "}" if mark == "}" else " ]"
+        if mark == ",":
+            return "," + (self._margin if self._open[-1] == "{" else " ")
+        return {":": " : ", "{}": "{ }", "\n": ""}.get(mark, mark)

@@ -71,8 +71,8 @@ class DelimitedLines(Lines):
             return [text or "" for text in texts]
         quote, doubled, special = self._quote, self._quote * 2, self._special.search
         # A lone null would be a blank line, which readers skip.
-        null = doubled if self._is_alone else ""
-        always = self._quoting == "always"
+        null = doubled if self._is_alone or self._quoting == "all" else ""
+        always = self._quoting in ("always", "all")
         return [
             null
             if text is None
@@ -86,7 +86,7 @@ class DelimitedLines(Lines):
         import polars as pl
 
         is_usual = self.separator in set(",;\t|^~\x01\x1f") and self._quote in "\"'"
-        if not is_usual or self.ending not in ("\n", "\r\n", "\r"):
+        if not is_usual or self._quoting == "all" or self.ending not in ("\n", "\r\n", "\r"):
             return None
         columns = [field.column(frame) for field in self.fields]
         is_quoted = self._quoting in ("needed", "always")
@@ -111,10 +111,15 @@ class DelimitedLines(Lines):
 
 class FixedLines(Lines):
     def __init__(
-        self, fields: list[FieldText], ending: str, widths: Mapping[str, int], align: Mapping[str, str]
+        self,
+        fields: list[FieldText],
+        ending: str,
+        widths: Mapping[str, int],
+        align: Mapping[str, str],
+        truncates: bool,
     ) -> None:
         super().__init__(fields, "", ending)
-        self._widths = widths
+        self._widths, self._truncates = widths, truncates
         self._is_right = {
             each.name: align.get(each.name, "right" if each.kind in NUMERIC_KINDS else "left") == "right"
             for each in fields
@@ -123,6 +128,7 @@ class FixedLines(Lines):
 
     def cells(self, field: FieldText, texts: Texts) -> list[str]:
         width = self._widths[field.name]
+        texts = [text and text[:width] for text in texts] if self._truncates else texts
         too_long = re.compile(f"^.{{{width + 1}}}", re.DOTALL)
         hint = 'Widen the field in "widths", or shorten the value first.'
         _refuse(field, texts, too_long, f"is longer than its width of {width}", hint)
@@ -148,6 +154,23 @@ class FixedLines(Lines):
         # Padding never shortens, so a value that is too long makes the whole text too long.
         expected = frame.height * (sum(self._widths[field.name] for field in self.fields) + len(self.ending))
         return lines if len(lines if lines.isascii() else lines.decode()) == expected else None
+
+
+class MixedLines(Lines):
+    """`spellings` has for each field the lines that spell it, and what follows it."""
+
+    def __init__(
+        self, fields: list[FieldText], ending: str, spellings: Mapping[str, tuple[Lines, str]]
+    ) -> None:
+        super().__init__(fields, "", ending)
+        self._spellings = spellings
+
+    def cells(self, field: FieldText, texts: Texts) -> list[str]:
+        lines, after = self._spellings[field.name]
+        return [cell + after for cell in lines.cells(field, texts)]
+
+    def of_frame(self, frame: "pl.DataFrame") -> None:
+        return None
 
 
 def side_by_side(columns: list[list[str]], count: int) -> Iterable[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from jobflow.api import Batch, CtlError, RecordField, to_text
 from jobflow.ctl.text.dates import date_format
+from jobflow.ctl.text.display import display_number
 from jobflow.ctl.text.locales import symbols_of
 from jobflow.ctl.text.numbers import number_format
 from jobflow.ctl.text.zones import zone_or
@@ -17,6 +18,15 @@ from .errors import BadSetting
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+# Stands where a number's format would.
+JAVA_STYLE = "\0java"
+
+
+def in_java_style(field: RecordField) -> RecordField:
+    is_plain = field.type.kind == "number" and not (field.format or field.locale)
+    return field._replace(format=JAVA_STYLE) if is_plain else field
 
 
 def heading(field: RecordField) -> str:
@@ -60,6 +70,8 @@ class FieldText:
             return dict(zip((True, False), _boolean_words(field.format), strict=True)).__getitem__
         if kind not in NUMERIC_KINDS:
             return str if kind == "string" else to_text
+        if field.format == JAVA_STYLE:
+            return lambda value: display_number(float(value))
         if field.format:
             return number_format(field.format, field.locale).format
         scale = "" if field.type.scale is None else f".{field.type.scale}"

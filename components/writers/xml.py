@@ -38,6 +38,7 @@ class XmlSettings(TextSettings):
         "omit", description="Whether a null's element is left out, empty, or marked `xsi:nil`."
     )
     indent: bool = Field(True, description="Put each element on a line of its own.")
+    final_line_end: bool = Field(True, description="End the last line like any other.")
     nested: dict[str, NestedElements] = Field({}, description="Where the records of each further port go.")
 
 
@@ -116,7 +117,7 @@ class XmlFormat(Format):
         output.write(self._opening)
         for batch in batches:
             output.write("".join(self._elements["in"].render(batch, self._nesting.inner("in", batch))))
-        output.write(self._closing)
+        output.write(self._closing if self._settings.final_line_end else self._closing[:-1])
 
     def finish(self) -> None:
         self._nesting.refuse_orphans()

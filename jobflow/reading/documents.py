@@ -1,9 +1,6 @@
 """The base class of readers whose records are nodes of a tree, as in JSON and XML."""
 
-import codecs
-import io
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterator, Sequence
 from datetime import UTC
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -13,7 +10,7 @@ from pydantic import Field
 from jobflow.ctl.types import UNKNOWN, Record
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.check import Check
-from jobflow.model.declaration import Port, Ports
+from jobflow.model.declaration import Ports
 from jobflow.model.settings import Settings
 from jobflow.reading.file import InputFile
 from jobflow.reading.levels import Level
@@ -24,7 +21,6 @@ from jobflow.runtime.data import Stream
 
 if TYPE_CHECKING:
     from jobflow.reading.delivery import Delivery
-    from jobflow.reading.finding import Opened
 
 _ID_FIELD = "A long field to fill with a generated key, which counts from 1 through all files."
 
@@ -40,9 +36,6 @@ class NestedSettings(Settings):
 class DocumentSettings(ReaderSettings):
     """A format adds `records`, `fields` and `nested`."""
 
-    content_field: str | None = Field(
-        None, description="The input's string or byte field that holds a document, instead of `fileURL`."
-    )
     id_field: str | None = Field(None, description=_ID_FIELD)
 
 
@@ -50,7 +43,6 @@ class DocumentReader(Reader):
     """Implement `nodes`, and a `Level`. Nested records go to the numbered ports."""
 
     level: ClassVar[type[Level[Any]]]
-    inputs = Ports(Port("in", "Names the files to read or holds the documents, instead of `fileURL`."))
     outputs = Ports(*(port._replace(numbered=port.name == "out") for port in Reader.outputs), more=True)
 
     def nodes(self, file: InputFile[Any], top: Any) -> Iterator[Sequence[Any]]:
@@ -124,23 +116,6 @@ class DocumentReader(Reader):
         self._nested[port] = Record(keys.get(field.name, field) for field in records[port])
         readers_of(self._nested[port], settings, UTC)
 
-    def _check_files(self, check: Check[Any]) -> None:
-        name, given = check.settings.content_field, check.input
-        if not name:
-            super()._check_files(check)
-        elif given is None or "fileURL" not in check.missing:
-            check.error('"contentField" needs an input, and no "fileURL".', setting="contentField")
-        else:
-            check.missing.remove("fileURL")
-            if given is not UNKNOWN and (
-                name not in given or given[name].type.kind not in ("string", "byte")
-            ):
-                message = f'The input has no string or byte field "{name}".'
-                check.error(message, f"The input has: {given!r}.", setting="contentField")
-
-    def _open(self, stream: Stream[Any]) -> "AbstractContextManager[Iterator[Opened]]":
-        return closing(_contents(stream)) if stream.settings.content_field else super()._open(stream)
-
     def _delivery(self, stream: Stream[Any]) -> "Delivery":
         from jobflow.reading.nesting import NestedDelivery
 
@@ -151,17 +126,3 @@ def _require_fields(record: Record, names: Any) -> None:
     for name in () if record is UNKNOWN else names:
         if name not in record:
             raise JobflowError(f'The record has no field "{name}".', did_you_mean(name, record.fields))
-
-
-def _contents(stream: Stream[Any]) -> "Generator[Opened, None, None]":
-    from jobflow.reading.finding import Opened
-
-    field = stream.settings.content_field
-    for number, row in enumerate((row for batch in stream.batches() for row in batch.rows()), 1):
-        name, content = f'"{field}" of input record {number}', row[field]
-        if content is None:
-            raise JobflowError(f"{name} is null.", "Filter such records out first.")
-        if isinstance(content, str):
-            # The mark overrides whatever encoding the text says it had.
-            content = codecs.BOM_UTF8 + content.removeprefix("\ufeff").encode(errors="surrogatepass")
-        yield Opened(name, io.BufferedReader(io.BytesIO(content)))

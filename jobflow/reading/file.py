@@ -58,6 +58,7 @@ class InputFile(Generic[SettingsT]):
         self.raw: str | None = None
         # How many records, good or bad, came before the one in hand.
         self.count = 0
+        self.is_first = True
         self.rejected: list[tuple[Fault, int | None, str | None]] = []
         self._opened, self._warn = opened, warn
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -11,7 +12,9 @@ from typing import IO, NamedTuple, cast
 from jobflow.errors import JobflowError
 from jobflow.reading.settings import ReaderSettings
 from jobflow.storage import Files, patterns
-from jobflow.storage.archives import packing_of, unwrap
+from jobflow.storage.archives import Url, packing_of, unwrap
+
+_TAR = re.compile(r"(?:tar|tgz):\((?:gzip:\((?P<packed>.+?)\)|(?P<file>.+?))\)(?:[!#]/?(?P<entry>.+))?")
 
 
 class Opened(NamedTuple):
@@ -30,7 +33,8 @@ def open_files(
 
 
 def _open_url(files: Files, text: str, settings: ReaderSettings) -> Iterator[Opened]:
-    url = unwrap(text)
+    tar = _TAR.fullmatch(text)
+    url = Url(tar["packed"] or tar["file"], "tar", tar["entry"] or "") if tar else unwrap(text)
     locations = files.expand(url.file, settings.connection)
     locations = [each for each in locations if not (each.listed and each.listed.is_directory)]
     if not locations and not settings.allow_empty:
@@ -42,6 +46,8 @@ def _open_url(files: Files, text: str, settings: ReaderSettings) -> Iterator[Ope
         with location.open_read() as stream:
             if packing == "zip":
                 yield from _entries(Opened(name, stream, path), url.entry, settings.allow_empty)
+            elif packing == "tar":
+                yield from _members(Opened(name, stream), url.entry, settings.allow_empty)
             elif packing:
                 yield from _gunzipped(name, stream)
             else:
@@ -71,6 +77,22 @@ def _entries(file: Opened, pattern: str, allow_empty: bool) -> Iterator[Opened]:
                     yield Opened(f"{file.name}!{entry.filename}", stream)
     except (zipfile.BadZipFile, RuntimeError) as error:
         raise JobflowError(f"{file.name} cannot be unpacked: {error}.") from error
+
+
+def _members(file: Opened, pattern: str, allow_empty: bool) -> Iterator[Opened]:
+    """In the archive's order, as it is read only once."""
+    import tarfile
+
+    try:
+        with tarfile.open(fileobj=file.stream, mode="r|*") as archive:
+            for member in archive:
+                if member.isfile() and _is_wanted(member.name.removeprefix("./"), pattern):
+                    allow_empty = True
+                    yield Opened(f"{file.name}!{member.name}", cast(IO[bytes], archive.extractfile(member)))
+    except tarfile.TarError as error:
+        raise JobflowError(f"{file.name} cannot be unpacked: {error}.") from error
+    if not allow_empty:
+        raise JobflowError(f"No file in {file.name} matches {pattern or '*'}.")
 
 
 def _is_wanted(name: str, pattern: str) -> bool:

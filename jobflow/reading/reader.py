@@ -1,6 +1,8 @@
 """The base class of components that read records from files."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import codecs
+import io
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import tzinfo
 from itertools import islice
@@ -49,7 +51,7 @@ class Reader(DataComponent):
     # The endings of the files that `jobflow infer` reads with it.
     suffixes: ClassVar[tuple[str, ...]] = ()
 
-    inputs = Ports(Port("in", "Names the files to read, instead of `fileURL`."))
+    inputs = Ports(Port("in", "Names the files to read or holds their content, instead of `fileURL`."))
     outputs = Ports(Port("out", required=True), Port("error", "Bad rows, with their place, reason and text."))
     touches_outside = True
     needs_record = True
@@ -99,7 +101,9 @@ class Reader(DataComponent):
             except (LookupError, ValueError):
                 hint = 'Use a name such as "UTF-8", "windows-1252" or "ISO-8859-2".'
                 check.error(f'There is no character set "{charset}".', hint, setting="charset")
-        if given is not None and "fileURL" in check.missing:
+        if settings.content_field:
+            self._check_content(check)
+        elif given is not None and "fileURL" in check.missing:
             check.missing.remove("fileURL")
             name = self._url_field = settings.url_field or next(
                 iter(given.fields if len(given) == 1 else ["URL"])
@@ -111,13 +115,25 @@ class Reader(DataComponent):
             check.error('"urlField" needs an input, and no "fileURL".', setting="urlField")
         check_entry_urls(check)
 
+    def _check_content(self, check: Check[Any]) -> None:
+        name, given = check.settings.content_field, check.input
+        if given is None or "fileURL" not in check.missing:
+            check.error('"contentField" needs an input, and no "fileURL".', setting="contentField")
+        else:
+            check.missing.remove("fileURL")
+            if given is not UNKNOWN and (
+                name not in given or given[name].type.kind not in ("string", "byte")
+            ):
+                message = f'The input has no string or byte field "{name}".'
+                check.error(message, f"The input has: {given!r}.", setting="contentField")
+
     def _guess(self, check: Check[Any]) -> Record:
         """The record of a local file that is there already. The run reports whatever is wrong with it."""
         from jobflow.storage import Files
         from jobflow.storage.archives import unwrap
 
         settings, urls = check.settings, listed(check.settings.file_url)
-        if check.input is not None and not urls:
+        if check.input is not None and not urls and not settings.content_field:
             check.error("Its files are not known until it runs, so its fields are not either.", DECLARE_HINT)
         if check.unknown or settings.connection or not urls or any(map(entry_name, urls)):
             return UNKNOWN
@@ -169,6 +185,8 @@ class Reader(DataComponent):
     def _open(self, stream: Stream[Any]) -> "AbstractContextManager[Iterator[Opened]]":
         from jobflow.reading.finding import open_files
 
+        if stream.settings.content_field:
+            return closing(_contents(stream))
         return open_files(stream.context.files, self._urls(stream), stream.settings)
 
     def _delivery(self, stream: Stream[Any]) -> "Delivery":
@@ -185,12 +203,13 @@ class Reader(DataComponent):
         settings, context, delivery = stream.settings, stream.context, self._delivery(stream)
         left = settings.max_records
         with self._open(stream) as found:
-            for opened in found:
+            for number, opened in enumerate(found):
                 file = InputFile(
                     *(opened, settings, self._fields, context.zone, delivery.warn),
                     is_declared=self._is_declared,
                     headings=self._headings,
                 )
+                file.is_first = not number
                 limit = min(
                     (each for each in (left, settings.max_records_per_file) if each is not None), default=None
                 )
@@ -226,3 +245,17 @@ def origin_fields(settings: ReaderSettings) -> Record:
         (settings.record_number_field, LONG),
     )
     return Record(Field(name, kind) for name, kind in wanted if name)
+
+
+def _contents(stream: Stream[Any]) -> "Generator[Opened, None, None]":
+    from jobflow.reading.finding import Opened
+
+    field = stream.settings.content_field
+    for number, row in enumerate((row for batch in stream.batches() for row in batch.rows()), 1):
+        name, content = f'"{field}" of input record {number}', row[field]
+        if content is None:
+            raise JobflowError(f"{name} is null.", "Filter such records out first.")
+        if isinstance(content, str):
+            # The mark overrides whatever encoding the text says it had.
+            content = codecs.BOM_UTF8 + content.removeprefix("\ufeff").encode(errors="surrogatepass")
+        yield Opened(name, io.BufferedReader(io.BytesIO(content)))

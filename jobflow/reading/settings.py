@@ -8,17 +8,24 @@ from jobflow.model.settings import ConnectionName, Settings, Url
 class ReaderSettings(Settings):
     file_url: Url | list[Url] = Field(
         description="The file, a wildcard or a list. `dict:NAME` is the URL in that dictionary entry. "
-        "`.gz` and `.zip` files are unpacked, as are `gzip:(FILE)` and `zip:(FILE)!PATTERN`."
+        "`.gz` and `.zip` files are unpacked, as are `gzip:(FILE)`, `zip:(FILE)!PATTERN` and `tar:(FILE)!PATTERN`."
     )
     connection: ConnectionName | None = Field(None, description="The connection that a relative URL is on.")
     url_field: str | None = Field(
         None, description="The input's field that names a file. By default its only field, or `URL`."
     )
     unpack: bool = Field(True, description="If false, a file is read as it is, whatever its name ends in.")
+    content_field: str | None = Field(
+        None,
+        description="The input's string or byte field that holds a file's content, instead of `fileURL`.",
+    )
     allow_empty: bool = Field(False, description="Accept a wildcard that matches nothing, or an empty file.")
     allow_missing_columns: bool = Field(False, description="Leave a field null if the file does not have it.")
     trim: bool = Field(False, description="Remove white space around text.")
     null_values: list[str] = Field([], description="Texts that stand for null, such as `NA`.")
+    excess_digits: Literal["refuse", "cut"] = Field(
+        "refuse", description="What to do with more decimal places than a field holds."
+    )
     bad_rows: Literal["fail", "skip"] = Field(
         "fail", description="What a bad row does while the `error` port is open. `skip` warns."
     )

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
-from decimal import Decimal
+from decimal import ROUND_DOWN, Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -45,7 +45,9 @@ class ValueReader:
         trim: bool = False,
         nulls: Sequence[str] = (),
         order: DayOrder | None = None,
+        cuts: bool = False,
     ) -> None:
+        self.cuts = cuts
         self.field, self.kind, self.trim, self.nulls = field, field.type.kind, trim, frozenset(nulls)
         self.zone = zone_or(field.time_zone, zone)
         self.keeps_text = self.kind in ("string", "variant")
@@ -54,8 +56,8 @@ class ValueReader:
         self.numbers = number_format(field.format or "", field.locale) if has_pattern else None
         self._parse = self._parser()
         item = field.type.element and field._replace(type=field.type.element, nullable=True)
-        self._items = ValueReader(item, zone, trim, nulls) if item else None
         self._by_order: dict[DayOrder, ValueReader] = {}
+        self._items = ValueReader(item, zone, trim, nulls, cuts=cuts) if item else None
 
     def in_order(self, order: DayOrder) -> "ValueReader":
         """Each file starts in the open order, so one reader for each order keeps its dates for the next."""
@@ -124,6 +126,8 @@ class ValueReader:
             return to_text(coerce(value, self.field.type._replace(kind="variant"), self.zone))
         if self.kind == "decimal" and type(value) in (int, float, Decimal) and math.isfinite(value):
             return self._fit(Decimal(str(value)), str(value))
+        if self.cuts and self.kind in BITS and isinstance(value, Decimal):
+            value = int(value)
         result = coerce(value, self.field.type, self.zone)
         if self.kind == "number" and isinstance(value, int) and result != value:
             raise JobflowError(f"{value} has more digits than a number holds.", "Use long or decimal.")
@@ -174,8 +178,8 @@ class ValueReader:
             return exact
         if exact and exact.adjusted() >= target.precision - target.scale:
             raise JobflowError(f"{quoted(text)} is too large for {target}.", "Raise the field's precision.")
-        fitted = EXACT.quantize(exact, Decimal((0, (1,), -target.scale)))
-        if fitted != exact:
+        fitted = exact.quantize(Decimal((0, (1,), -target.scale)), ROUND_DOWN, EXACT)
+        if fitted != exact and not self.cuts:
             message = f"{quoted(text)} has more decimal places than {target} holds."
             raise JobflowError(message, "Raise the field's scale, and round in a mapping.")
         return fitted or fitted.copy_abs()
@@ -192,10 +196,10 @@ class ValueReader:
 
 
 def readers_of(record: Record, settings: ReaderSettings, zone: tzinfo) -> list[ValueReader]:
-    readers = []
+    readers, cuts = [], settings.excess_digits == "cut"
     for field in record:
         try:
-            readers.append(ValueReader(field, zone, settings.trim, settings.null_values))
+            readers.append(ValueReader(field, zone, settings.trim, settings.null_values, cuts=cuts))
         except JobflowError as error:
             raise JobflowError(f'Field "{field.name}": {error.message}', error.hint) from None
     return readers

@@ -40,6 +40,9 @@ def marked(
 
 
 def _kept(keys: pl.DataFrame, settings: "Dedup.Settings") -> pl.Series:
+    if not settings.equal_null:
+        apart = pl.when(pl.any_horizontal(pl.all().is_null())).then(pl.int_range(pl.len()))
+        keys = keys.with_columns(apart.alias("#apart"))
     key = pl.struct(pl.all()) if keys.width > 1 else pl.first()
     if settings.sorted:
         keys, key = keys.select(key.rle_id()), pl.first()

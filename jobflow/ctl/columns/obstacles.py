@@ -21,6 +21,7 @@ _EFFECTS = {
     "clock": "it reads the clock",
     "random": "it uses random values",
     "log": "it writes to the log",
+    "sleep": "it sleeps",
     "mutates": "it changes a list or a map",
 }
 

@@ -1,6 +1,7 @@
 """Parameters, logging and errors"""
 
 import re
+import time
 
 from jobflow.ctl.environment import CtlError, Environment
 from jobflow.ctl.functions.guards import guarded
@@ -48,3 +49,12 @@ def print_err(environment: Environment, message: object, print_location: bool | 
 def raise_error(message: str | None) -> None:
     """Fail the record with this message."""
     raise CtlError(message or "raiseError was called without a message.")
+
+
+@guarded("void sleep(long milliseconds)", environment=True, effect="sleep")
+def sleep(environment: Environment, milliseconds: int) -> None:
+    """Wait. It can hold up the rest of the run, which the component Sleep does not."""
+    end = time.monotonic() + milliseconds / 1000
+    while (left := end - time.monotonic()) > 0:
+        time.sleep(min(left, 0.05))
+        environment.pulse()

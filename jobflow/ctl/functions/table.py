@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeVar
 
-Effect = Literal["clock", "random", "log", "mutates", "parameters"]
+Effect = Literal["clock", "random", "log", "sleep", "mutates", "parameters"]
 Scalar = TypeVar("Scalar", bound=Callable[..., Any])
 
 
