@@ -6,7 +6,7 @@ import click
 from jobflow import importers
 from jobflow.cli import FAILED
 from jobflow.cli.output import plural, say
-from jobflow.importers.saving import save
+from jobflow.importers.saving import check_saved, save
 
 
 @click.command("import")
@@ -25,6 +25,7 @@ def import_(source: Path, folder: Path, overwrite: bool) -> None:
     conversion = importers.convert(source)
     for name in save(conversion, folder, overwrite=overwrite):
         say(f"wrote {folder / name}")
+    check_saved(conversion, folder)
     for finding in conversion.findings:
         say(str(finding))
     summary = f"Imported {plural(len(conversion.jobs), 'job')}."

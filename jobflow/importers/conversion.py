@@ -76,6 +76,11 @@ class Conversion:
     def problems(self) -> list[Finding]:
         return [each for each in self.findings if each.todo]
 
+    def include(self, other: "Conversion") -> None:
+        self.jobs |= other.jobs
+        self.files |= other.files
+        self._findings |= other._findings
+
     def note(self, origin: Origin, message: str) -> None:
         """Report something that was converted, but not word for word."""
         self._findings[Finding(origin, message)] = None

@@ -7,6 +7,8 @@ from typing import Any
 
 from jobflow.errors import JobflowError
 from jobflow.importers.conversion import Conversion, Json, Origin
+from jobflow.model.diagnostics import InvalidJob
+from jobflow.model.loader import Loader
 from jobflow.model.project import CONFIG_NAME, Project
 from jobflow.secret_store import SecretStore
 
@@ -38,6 +40,24 @@ def save(conversion: Conversion, folder: Path, *, overwrite: bool = False) -> li
     for name, value in secrets.items():
         store.set(name, value)
     return list(files)
+
+
+def check_saved(conversion: Conversion, folder: Path) -> None:
+    """Report what the new jobs' own check finds, such as a CTL function that does not exist here."""
+    loader = Loader(Project(folder.resolve()))
+    for name in conversion.jobs:
+        try:
+            found = loader.inspect(loader.project.resolve(name)).problems()
+        except InvalidJob as error:
+            found = error.diagnostics
+        for each in found:
+            job = conversion.jobs.get(each.place.file, {})
+            is_known = any(one["type"] == "Unconverted" for one in job.get("components", {}).values())
+            if each.severity == "error" and not is_known:
+                message = f'Component "{each.component}": ' * bool(each.component) + each.message
+                conversion.problem(
+                    Origin(each.place.file, each.place.line), message, each.hint or "Correct it there."
+                )
 
 
 def _content(path: Path) -> bytes | None:
