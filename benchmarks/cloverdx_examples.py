@@ -22,6 +22,11 @@ from lxml import etree
 SERVICES = r"DB_|MONGODB|KAFKA|SALESFORCE|SNOWFLAKE|HTTP_CONN|REST_CONN|WEB_SERVICE|JMS|LDAP|EMAIL_SENDER"
 # These make the data that other graphs read, so they come first, in this order.
 GENERATORS = ("GenerateCustomers", "GenerateOrders", "GeneratePayments", "GenerateWeblogs")
+# One graph fails at random unless it is told not to, and one gives its parameter no value.
+ARGUMENTS = {
+    "DummyJob": ["-p", "EXECUTION_STATUS=SUCCEED", "-p", "DELAY=1"],
+    "24 - ParquetReadWrite": ["-p", "HOW_MANY=1000"],
+}
 TIME_LIMIT = 600
 
 
@@ -67,7 +72,7 @@ def jobflow(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
 
 
 def failure(graph: Path) -> str | None:
-    result = jobflow("run", graph.with_suffix(".json"), "--json")
+    result = jobflow("run", graph.with_suffix(".json"), "--json", *ARGUMENTS.get(graph.stem, ()))
     return " ".join(str(json.loads(result.stdout)["error"]).split())[:400] if result.returncode else None
 
 
