@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 # A smaller chunk is cut sooner without Polars.
-MIN_FRAME_BYTES = 8192
+MIN_FRAME_BYTES = 24_576
 ROWS_PER_TABLE = 16_384
 # How many lines are searched for the start of a quoted value that a chunk ends in.
 MAX_OPEN_LINES = 1000

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from jobflow.reading.columns import ColumnReader
 
 # Fewer rows are converted sooner one by one, and without importing Polars.
-MIN_COLUMNAR_ROWS = 200
+MIN_COLUMNAR_ROWS = 500
 # For fewer, it costs more to remember their dates than to convert them.
 MIN_REMEMBERED_ROWS = 4096
 MAX_WARNINGS = 20

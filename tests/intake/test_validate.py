@@ -34,7 +34,7 @@ def write_rows(project, rows):
         csv.writer(file).writerows(rows)
 
 
-@pytest.mark.parametrize("copies", [1, 300], ids=["rows", "columns"])
+@pytest.mark.parametrize("copies", [1, 600], ids=["rows", "columns"])
 @pytest.mark.parametrize(
     ("rule", "passing", "refused"),
     [

@@ -148,7 +148,7 @@ def test_bad_rows_go_to_the_port_with_physical_lines(project, size):
 
 
 def test_text_that_starts_like_compressed_data_is_text(project):
-    assert read(project, "a\n" + "x^y\n" * 5000).values == [("x^y",)] * 5000
+    assert read(project, "a\n" + "x^y\n" * 8000).values == [("x^y",)] * 8000
 
 
 def test_an_empty_file_is_warned_of(project):
@@ -171,14 +171,14 @@ def test_limits_and_skipping(project):
 
 
 def test_a_bad_row_leaves_the_old_output(project):
-    project.write("in.csv", "id,text\n" + "1,a\n" * 5000 + "x,b\n")
+    project.write("in.csv", "id,text\n" + "1,a\n" * 8000 + "x,b\n")
     project.write("out.csv", "old")
     components = {
         "read": {"type": "FlatFileReader", "fileURL": "in.csv"},
         "write": {"type": "FlatFileWriter", "fileURL": "out.csv"},
     }
     project.graph(components, "read > write Pair", records={"Pair": PAIR})
-    assert "line 5002" in project.fail()
+    assert "line 8002" in project.fail()
     assert project.read("out.csv") == "old"
 
 
@@ -304,11 +304,11 @@ def test_etlp_samples(project):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_empty_lines_in_a_large_file_keep_the_line_numbers(project, end):
-    lines = ["id,text", *["1,a", "", ""] * 3000, "x,b", "2,c", ""]
+    lines = ["id,text", *["1,a", "", ""] * 5000, "x,b", "2,c", ""]
     outcome = read(project, (end.join(lines) + end).encode(), PAIR, port=True)
-    assert outcome.values == [(1, "a")] * 3000 + [(2, "c")]
+    assert outcome.values == [(1, "a")] * 5000 + [(2, "c")]
     assert [(each["line"], each["recordNumber"], each["raw"]) for each in outcome.bad] == [
-        (9002, 3001, "x,b")
+        (15002, 5001, "x,b")
     ]
 
 

@@ -48,7 +48,7 @@ def test_documents_and_lines_are_told_apart(project, text):
     assert read(project, "JSONReader", "in", ITEM) == [(1, Decimal("1.5")), (2, 2)]
 
 
-@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize("count", [1, 600])
 def test_digits_are_kept(project, count):
     project.write(
         "in",
@@ -124,13 +124,13 @@ def test_a_long_array_is_read_in_pieces(project, monkeypatch, inner):
 
 @pytest.mark.parametrize("line", ['{"id": 1, "id": 2}', '{"id" : 1, "id": 2}', '{"id": 1} 2'])
 def test_one_bad_line_among_plain_ones(project, line):
-    project.write("in", '{"id": 1}\n' * 300 + line)
-    assert "in, line 301, record 301" in refusal(project, "JSONReader", "in", {"id": "long"})
+    project.write("in", '{"id": 1}\n' * 600 + line)
+    assert "in, line 601, record 601" in refusal(project, "JSONReader", "in", {"id": "long"})
 
 
 def test_half_a_character_is_a_bad_row(project):
-    project.write("in", '{"a": "\\ud83d"}\n' + '{"a": "\\ud83d\\ude00"}\n' * 300)
-    assert read(project, "JSONReader", "in", errors=True) == [("😀",)] * 300
+    project.write("in", '{"a": "\\ud83d"}\n' + '{"a": "\\ud83d\\ude00"}\n' * 600)
+    assert read(project, "JSONReader", "in", errors=True) == [("😀",)] * 600
 
 
 def test_infer_types_the_numbers(project):

@@ -10,7 +10,7 @@ from tests.readers.formats import read, refusal, sent
 NOON = datetime(2024, 6, 1, 12)
 
 
-@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize("count", [1, 600])
 @pytest.mark.parametrize(
     ("given", "value", "kind", "expected"),
     [
