@@ -19,7 +19,7 @@ WORKLOADS = [
     ("hello", 1),
     ("scripts", 1000),
     ("nested", 200),
-    ("nested", 5000),
+    ("nested", 2000),
     ("chain", 1000),
     ("chain", 10_000),
 ]
@@ -45,7 +45,8 @@ def compare(scratch: Path, name: str, size: int) -> None:
         assert json.loads(printed)["dictionary"].get("result") == expected
 
     theirs = process(peer_python(), scratch / "peers/dbos_flows.py", name, size)
-    jobflow, dbos = median_seconds([ours, theirs], rounds=3 if size > 1000 else 5)
+    is_long = size > 1000
+    jobflow, dbos = median_seconds([ours, theirs], rounds=2 if is_long else 3, warm_up=not is_long)
     print_row(name if name == "hello" else f"{name} {size:,}", jobflow, dbos, f"{dbos / jobflow:.1f}x")
 
 

@@ -193,6 +193,20 @@ class _Pass:
             return [{"status": status.ERROR, "errorMessage": str(error)}]
 
     async def run(self) -> None:
+        """Two runs take turns at one folder and pattern, or each would move files from under the other."""
+        context, settings = self._context, self._settings
+        folder = context.files.locate(settings.incoming_url, settings.connection)
+        wanted = folder / f"[{settings.regex or settings.pattern or '*'}]".replace("/", "_")
+        if context.run.plan:
+            await self._work_through()
+            return
+        await context.compute(wanted.pool.claim, wanted)
+        try:
+            await self._work_through()
+        finally:
+            wanted.pool.release(wanted)
+
+    async def _work_through(self) -> None:
         context, settings = self._context, self._settings
         where = {"incomingURL": settings.incoming_url, "pattern": settings.regex or settings.pattern}
         step = self._step(self._token, where)

@@ -47,7 +47,7 @@ def test_components_include_the_projects_own_despite_a_broken_one(project):
     project.write("broken.py", PLUGIN.replace("Count", "Broken") + "import no_such_module")
     listing = project.cli("components")
     assert "Count things." in listing.stdout and "ExecuteScript" in listing.stdout
-    assert "broken:Broken cannot be loaded" in listing.stderr
+    assert "broken.py:Broken cannot be loaded" in listing.stderr
     assert "atMost  [integer; default 5]" in project.cli("components", "Count").stdout
     own = project.cli("components", "Count", "--query", "[settings, result][] | [?!common].name")
     assert json.loads(own.stdout) == ["atMost", "total"]

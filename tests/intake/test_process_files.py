@@ -382,3 +382,12 @@ def test_a_file_encrypted_anew_is_the_same_file(project):
         project.succeed("send.json")
         assert project.run().ok == is_ok
     assert rows(project) == [(1, 1)]
+
+
+def test_two_runs_take_turns_at_one_folder(project):
+    drop(project, **dict.fromkeys("abcdef", ""))
+    intake(project, chain(one=step(1, "sleep 0.1")))
+    both = [project.start("run", "job.json", "--json") for _ in range(2)]
+    results = [json.loads(each.communicate()[0]) for each in both]
+    assert [(each["status"], each["warnings"]) for each in results] == [("FINISHED_OK", [])] * 2
+    assert project.lines("trace") == [f"1 {name}.csv" for name in "abcdef"]

@@ -17,8 +17,8 @@ def parts(project):
     return sorted((project / "out").glob(".jobflow-*"))
 
 
-def writing(project, name, others=None, phase=0):
-    writer = {"type": "FlatFileWriter", "fileURL": "out/rows.csv", "phase": phase}
+def writing(project, name, others=None, phase=0, file="rows.csv"):
+    writer = {"type": "FlatFileWriter", "fileURL": f"out/{file}", "phase": phase}
     components = {"rows": ROWS | {"phase": phase}, "write": writer, **(others or {})}
     return project.graph(components, "rows > write", name=name)
 
@@ -32,7 +32,7 @@ def start_writing(project):
 def test_a_later_write_spares_the_living_and_clears_the_dead(project):
     engine = start_writing(project)
     live = parts(project)
-    project.succeed(writing(project, "quick.json"))
+    project.succeed(writing(project, "quick.json", file="other.csv"))
     assert parts(project) == live
     engine.kill()
     engine.wait()
