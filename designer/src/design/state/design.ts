@@ -1,5 +1,6 @@
 import { createContext, useContext, useMemo, useRef, useState } from "react";
 import { NOTHING, type Point, type Selection } from "../../canvas/model";
+import { useRoute } from "../../shell/router";
 import { useMay } from "../../shell/session";
 import type { Job, Positions, Renaming } from "../job/changes";
 import { asPoint, type Graph, graphOf } from "../job/graph";
@@ -42,7 +43,8 @@ export function useDesignState(file: OpenFile, catalogue: Catalogue) {
   const types = useMemo(() => new Map(catalogue.components.map((each) => [each.type, each])), [catalogue]);
   const graph = useMemo(() => graphOf(job, types), [job, types]);
   const check = useCheck(file.path, text, mayEdit);
-  const [wanted, select] = useState<Selection>(NOTHING);
+  const linked = useRoute().query.get("component");
+  const [wanted, select] = useState<Selection>(linked ? { nodes: [linked], edges: [] } : NOTHING);
   const selection = useMemo(
     () => ({
       nodes: wanted.nodes.filter((id) => graph.components.has(id)),
