@@ -1,5 +1,6 @@
 import pytest
 
+from tests.projects import wait_until
 from tests.runtime.parts import child, script
 from tests.servers.base import free_port
 from tests.servers.dask import running_cluster
@@ -47,3 +48,16 @@ def test_a_scheduler_that_is_down_is_a_clear_failure(project, monkeypatch):
     monkeypatch.setattr("jobflow.runtime.executors.cluster.CONNECT_SECONDS", 0.3)
     jobs(project, monkeypatch)
     assert "Cannot connect to the Dask scheduler" in project.fail(executor=f"tcp://127.0.0.1:{free_port()}")
+
+
+def test_a_worker_that_loses_its_scheduler_stops_the_child(project, tmp_path_factory):
+    stoppable = "trap 'touch stopped; exit 1' TERM; touch started; sleep 600 & wait"
+    project.job({"wait": script(stoppable)}, name="inner.json")
+    project.job({"call": child("inner.json")})
+    with running_cluster(tmp_path_factory.mktemp("lost")) as cluster:
+        engine = project.start("run", "job.json", "--executor", cluster.address)
+        wait_until((project / "started").exists, 60)
+        cluster.scheduler.kill()
+        # A script that lasts until its worker exits is killed, and leaves no mark.
+        wait_until((project / "stopped").exists, 20)
+        assert engine.wait() == 1

@@ -16,7 +16,9 @@ class Cluster:
         port = free_port()
         self.address = f"{scheme}://127.0.0.1:{port}"
         self.workers = {}
-        self._start("scheduler", "scheduler", "--host", self.address, "--port", port, "--no-dashboard")
+        self.scheduler = self._start(
+            "scheduler", "scheduler", "--host", self.address, "--port", port, "--no-dashboard"
+        )
 
     def _start(self, name, *arguments):
         (self._folder / name).mkdir()

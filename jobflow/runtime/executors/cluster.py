@@ -4,6 +4,7 @@ Dask starts a task again when its worker is lost. The coordinator listens only t
 that it hears from, and a step that is unsafe to repeat waits to be heard before it acts.
 """
 
+import asyncio
 import ipaddress
 import logging
 import os
@@ -11,6 +12,7 @@ import pickle
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -164,6 +166,15 @@ class Cluster:
 _queues = threading.local()
 
 
+async def _exchange(up: Any, down: Any, message: bytes) -> bytes:
+    await up.put(message)
+    while True:
+        # Bounded, so that the scheduler does not wait for ever on behalf of a worker that has given up.
+        with suppress(TimeoutError):
+            answer: bytes = await down.get(timeout=SILENCE_SECONDS)
+            return answer
+
+
 def run_task(coordinators_version: str, inbox: str, pickled: bytes) -> bytes:
     """What a Dask worker runs."""
     from jobflow.runtime.executors import worker
@@ -179,7 +190,7 @@ def run_task(coordinators_version: str, inbox: str, pickled: bytes) -> bytes:
     def is_wanted() -> bool:
         """Dask cannot stop a running task, but marks it once its client has let go of it or is gone."""
         state = host.state.tasks.get(f"{inbox}-{task.id}")
-        return state is not None and state.state != "cancelled"
+        return state is not None and state.state != "cancelled" and host.status.name != "closing"
 
     def send(call: Call) -> Reply:
         with suppress(OSError, RuntimeError, KeyError):
@@ -191,11 +202,15 @@ def run_task(coordinators_version: str, inbox: str, pickled: bytes) -> bytes:
                 own.update(name=inbox, queues=[dask.Queue(name, client) for name in names])
             up, down = own["queues"]
             deadline = time.monotonic() + ANSWER_SECONDS
-            up.put(pickle.dumps((down.name, call)))
+            # Not Dask's blocking calls: without a scheduler, they would keep the child from being stopped.
+            answer = asyncio.run_coroutine_threadsafe(
+                _exchange(up, down, pickle.dumps((down.name, call))), up.client.loop.asyncio_loop
+            )
             while is_wanted() and time.monotonic() < deadline:
-                with suppress(TimeoutError):
-                    reply: Reply = pickle.loads(down.get(timeout=POLL_SECONDS))
+                if wait([answer], POLL_SECONDS).done:
+                    reply: Reply = pickle.loads(answer.result())
                     return reply
+            answer.cancel()
         # A late answer must not be taken for that of another call.
         own["name"] = None
         return Reply(error=WorkerLost())
