@@ -33,6 +33,10 @@ class XMLReaderSettings(api.DocumentSettings):
         {},
         description='The URI of each prefix in paths. Unless `""` is bound, a bare name is in any namespace.',
     )
+    descendants: bool = Field(
+        False,
+        description="A field that no child or attribute fills takes the first deeper element of its name.",
+    )
     charset: str | None = Field(None, description="The encoding, if it is not what the document declares.")
 
 
@@ -74,7 +78,19 @@ class XMLLevel(Level[Any]):
             entries.update(attributes)
             is_simple = len(attributes) < len(entries) == len(node) + len(attributes)
             records.append(entries if is_simple else self._entries(node))
+            if self.reader_settings.descendants:
+                records[-1] |= self._deeper(node, records[-1])
         return records
+
+    def _deeper(self, node: Any, known: dict[str, Any]) -> dict[str, Any]:
+        """What lies in a nested record belongs to that one."""
+        lacking, found = self._by_name.fields.keys() - known.keys(), dict[str, Any]()
+        nested = {each for inner in self.inner for each in inner.select(node)} if lacking else set()
+        for element in node.iterdescendants() if lacking else ():
+            name = self._name(element.tag)
+            if name in lacking and nested.isdisjoint((element, *element.iterancestors())):
+                found.setdefault(name, element)
+        return found
 
     def _entries(self, node: Any) -> dict[str, Any]:
         pairs = [*attributes_of(node), *((self._name(child.tag), child) for child in node)]

@@ -129,7 +129,7 @@ def test_lookups_sequences_and_a_mask(project):
 
 
 SHOP = {
-    "XML": '<shop><order id="1"><who> Ann </who><line sku="x"/><line sku="y"/></order><order id="2"/></shop>',
+    "XML": '<shop><order id="1"><line sku="x"><who>No</who></line><a><who> Ann </who></a><line sku="y"/></order><order id="2"/></shop>',
     "JSON": '{"shop": {"order": [{"id": 1, "who": "Ann", "line": [{"sku": "x"}, {"sku": "y"}]}, {"id": 2}]}}',
 }
 NAMESPACE = 'xmlns:c="http://www.cloveretl.com/ns/xmlmapping"'
@@ -241,3 +241,11 @@ def test_databases_go_by_position(project):
     with closing(sqlite3.connect(project / "shop.db")) as database:
         assert database.execute("select y, x from t").fetchall() == [("a", "b")]
     assert output(project) == "a;b\n"
+
+
+def test_a_record_without_a_delimiter_is_the_whole_file(project):
+    project.write("in.txt", "a;b\nc\n")
+    whole = metadata("M", "text", fieldDelimiter="", recordDelimiter="", eofAsDelimiter="true")
+    job(project, whole, READ, WRITE, edges("R > W M"))
+    run(project)
+    assert output(project) == "a;b\nc\n"

@@ -164,3 +164,54 @@ def test_external_entities_are_not_read(project):
     [problem] = imported(project).problems
     assert "entities" in problem.message
     assert "private words" not in project.read("g.json")
+
+
+def test_a_shared_password_and_an_unused_connection(project):
+    job(
+        project,
+        tag(
+            "Connection",
+            id="C0",
+            name="shop",
+            type="JDBC",
+            dbURL="jdbc:postgresql://db/shop",
+            password="${WORD}",
+        ),
+    )
+    project.write("workspace.prm", "WORD=hunter2\n")
+    assert imported(project).problems == []
+    assert written(project)["connections"] == {"shop": {"url": "postgresql://db/shop", "password": "${WORD}"}}
+    assert "hunter2" not in project.read("jobflow.toml")
+    assert SecretStore(project.root).get("WORD") == "hunter2"
+
+
+def test_file_operations_a_script_and_children_that_die_with_the_parent(project):
+    project.write("inbox/a.txt", "a")
+    job(project, node("NAP", "SLEEP", delay="1h"))
+    job(
+        project,
+        SAID,
+        parameter("WORDS", "two  words"),
+        node("NONE", "MOVE_FILES", sourceURL="inbox/*.csv", targetURL="."),
+        node("COPY", "COPY_FILES", sourceURL="inbox/*.txt", targetURL="${OUT}/", makeParentDirs="true"),
+        node("RUN", "EXECUTE_SCRIPT", script="cat ${OUT}/a.txt; echo '${WORDS}'"),
+        node("ALL", "BARRIER"),
+        saying("$in.0.stdOut"),
+        node("CHILD", "EXECUTE_GRAPH", jobURL="graph/g.grf", executionType="asynchronous"),
+        edges("NONE > COPY, COPY > RUN, RUN > ALL, ALL > SAY"),
+        name="jobflow/f.jbf",
+    )
+    assert run(project, "jobflow/f.json") == {"said": "atwo  words\n"}
+
+
+def test_a_mail_takes_its_fields_from_the_token(project):
+    message = "To=ops@example.com\nSubject=Got $name\nMessageBody=Hi"
+    work = (
+        node("R", "DATA_READER", fileURL="in.txt"),
+        node("M", "EMAIL_SENDER", smtpServer="localhost", message=message),
+    )
+    job(project, metadata("F", "name"), *work, edges("R > M F"))
+    assert imported(project).problems == []
+    mail = written(project)["components"]["M"]
+    assert (mail["to"], mail["body"]) == ("ops@example.com", "Hi")
+    assert mail["inputMapping"].startswith('$out.0.subject = "Got " + ')

@@ -229,6 +229,7 @@ class JobImport:
         edges, parameters = [], {}
         with self._reporting(self._root):
             self._declare_for_code()
+            self._declare_connections()
         with self._reporting(self._root):
             edges = [self._edge(link) for link in graph.links]
             parameters = self.parameters.declarations()
@@ -308,6 +309,19 @@ class JobImport:
                     if element.get("id") in called and name not in called:
                         self._declared[key][element.get("id")] = self._declared[key][name]
         self._problems += user.problems
+
+    def _declare_connections(self) -> None:
+        """Also those that no component uses. One of them that cannot be converted stops nothing."""
+        for element in self._root.iter("Connection"):
+            trial = self._scratch()._part(element)
+            try:
+                trial.job.declare(trial, "Connection", element.get("id"))
+            except JobflowError as error:
+                trial.problem(error.message, error.hint)
+            if trial.problems:
+                self._part(element).note("It has no counterpart, and is left out.")
+            else:
+                self.declare(trial, "Connection", element.get("id"))
 
     def _edge(self, link: Link) -> Json:
         ends = {"from": (link.source, link.output), "to": (link.target, link.input)}

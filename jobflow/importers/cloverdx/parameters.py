@@ -22,7 +22,7 @@ from jobflow.model.templates import NAME
 REFERENCE = re.compile(rf"\$\{{({NAME})\}}")
 WORKSPACE = "workspace.prm"
 PASSWORD_NAME = re.compile(
-    r"(?i)(password|passwd|passphrase|pwd|(?:^|_)pass|secret|token|api_?key|secret_?key)$"
+    r"(?i)(password|passwd|passphrase|pwd|(?:^|_)(?:pass|pw)|secret|token|api_?key|secret_?key)$"
 )
 
 
@@ -96,8 +96,10 @@ class Parameters:
 
     def is_secret(self, name: str) -> bool:
         found = self.definitions.get(name)
-        is_named = bool(PASSWORD_NAME.search(name)) or name in self.passwords
-        return found is not None and not found.code and (found.is_secure or is_named)
+        if found is None or found.code:
+            return False
+        is_named = bool(PASSWORD_NAME.search(name)) and found.value not in ("true", "false")
+        return found.is_secure or is_named or name in self.passwords
 
     def value(self, name: str) -> str:
         """Its text with the defaults pasted in. A secret or an unknown name stays a reference."""

@@ -124,4 +124,16 @@ class ProjectImport:
                 self.out.jobs[self.target(file)] = job
                 self.out.include(work.out)
                 waiting += sorted(work.children)
+        self._hide_shared_passwords()
         return self.out
+
+    def _hide_shared_passwords(self) -> None:
+        """Those whose names do not tell, but that some job uses as one."""
+        for name in sorted(
+            {name for each in self._converted.values() for name in each.work.parameters.passwords}
+        ):
+            if (value := self.out.parameters.get(name)) and isinstance(value, str):
+                self.out.parameters[name] = {
+                    "default": self.out.secret(Origin(WORKSPACE), name, value),
+                    "secure": True,
+                }

@@ -174,6 +174,7 @@ def convert(part: NodePart) -> Json:
         "charset": None if part.peek("sourceUri").startswith("port:") else part.text("charset"),
         "trim": part.flag("trim", not mapping.is_json),
         "nullValues": [""],
+        "descendants": (part.type == "XML_EXTRACT" and part.flag("useNestedNodes", True)) or None,
         "namespaces": (properties(part.fixed("namespaceBindings")) | mapping.namespaces) or None,
     }
     part.ignore("charset")

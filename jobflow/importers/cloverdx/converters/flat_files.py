@@ -28,6 +28,8 @@ BAD_ROW = Metadata.of(
 )
 # For a record of one field that names no delimiter.
 _NO_DELIMITER = "\x1f"
+# For a record that only the end of the file ends.
+_END_OF_FILE = "\x1e"
 
 
 def _quote(part: Part, metadata: Metadata) -> str | None:
@@ -72,7 +74,9 @@ def reading_layout(part: Part, metadata: Metadata) -> Json:
     if len(endings) > 1 and not set(endings) <= LINE_ENDS:
         raise Unsupported("The record has alternative delimiters.", "Keep one, and import again.")
     quote, layout = _quote(part, metadata), _separators(metadata, ends)
-    is_lines = set(endings) <= LINE_ENDS and (endings or "delimiter" in layout or "delimiters" in layout)
+    if not endings and list(layout) != ["widths"]:
+        endings = [_END_OF_FILE]
+    is_lines = endings and set(endings) <= LINE_ENDS
     usual = metadata.own.get("skipSourceRows", str(int(is_true(metadata.own.get("skipFirstLine")))))
     skipped = (
         part.value("skipSourceRows")
