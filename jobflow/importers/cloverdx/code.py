@@ -79,3 +79,19 @@ def outside_strings(code: str, pattern: str, replacement: str) -> str:
 def ctl_string(text: str) -> str:
     escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
     return f'"{escaped}"'
+
+
+def ctl_with_fields(text: str, fields: list[str]) -> str:
+    """An expression for a text in which `$field` is a field of the input, and null is empty."""
+    pieces = re.split(rf"\$({any_field(fields)})", text)
+    terms = (
+        f"nvl2($in.0.{piece}, '' + $in.0.{piece}, '')" if at % 2 else ctl_string(piece)
+        for at, piece in enumerate(pieces)
+        if piece
+    )
+    return " + ".join(terms) or '""'
+
+
+def any_field(fields: list[str]) -> str:
+    """A pattern for the longest of these names."""
+    return "|".join(sorted(fields, key=len, reverse=True)) or "(?!)"

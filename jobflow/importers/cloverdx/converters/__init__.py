@@ -11,6 +11,7 @@ from jobflow.importers.cloverdx.converters import (
     document_readers,
     document_writers,
     flat_files,
+    soap,
     spreadsheets,
     transformers,
     validator,
@@ -33,6 +34,7 @@ CONVERTERS: dict[str, Callable[[NodePart], Json]] = {
     **spreadsheets.CONVERTERS,
     **transformers.CONVERTERS,
     "VALIDATOR": validator.convert,
+    "WEB_SERVICE_CLIENT": soap.convert,
 }
 
 

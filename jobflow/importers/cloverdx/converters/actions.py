@@ -2,7 +2,13 @@
 
 import re
 
-from jobflow.importers.cloverdx.code import convert_script, ctl_string, outside_strings
+from jobflow.importers.cloverdx.code import (
+    any_field,
+    convert_script,
+    ctl_string,
+    ctl_with_fields,
+    outside_strings,
+)
 from jobflow.importers.cloverdx.converters.transformers import Converter, plain
 from jobflow.importers.cloverdx.parameters import REFERENCE
 from jobflow.importers.cloverdx.part import NodePart
@@ -131,21 +137,16 @@ def email(part: NodePart) -> Json:
         key: key for key in ("from", "to", "cc", "bcc", "subject")
     }
     fields = part.metadata(part.inputs[0]).names if part.inputs else []
-    pattern, lines = rf"\$({'|'.join(sorted(fields, key=len, reverse=True)) or '(?!)'})", []
+    pattern, lines = rf"\$({any_field(fields)})", []
     for key, value in message.items():
         if key not in names or re.search(rf"{pattern}\|", value):
             raise Unsupported(
                 f'The header "{key}" has no counterpart, or a fallback.', "Use an input mapping."
             )
-        if len(pieces := re.split(pattern, value)) == 1:
+        if re.search(pattern, value):
+            lines.append(f"$out.0.{names[key]} = {ctl_with_fields(value, fields)};")
+        else:
             settings[names[key]] = value
-            continue
-        terms = (
-            f"nvl2($in.0.{p}, '' + $in.0.{p}, '')" if at % 2 else ctl_string(p)
-            for at, p in enumerate(pieces)
-            if p
-        )
-        lines.append(f"$out.0.{names[key]} = {' + '.join(terms)};")
     on_error = "warn" if part.flag("ignoreSendFail") and 1 not in part.outputs else None
     return settings | {
         "inputMapping": as_lines("\n".join(lines)) or None,

@@ -2,7 +2,7 @@
 
 import re
 
-from jobflow.importers.cloverdx.code import ctl_string
+from jobflow.importers.cloverdx.code import any_field, ctl_string
 from jobflow.importers.cloverdx.converters import files
 from jobflow.importers.cloverdx.graph import Link
 from jobflow.importers.cloverdx.metadata import DEFAULT_LAYOUT, LINE_ENDS, Metadata, kind_of
@@ -223,7 +223,7 @@ def writer(part: NodePart) -> Json:
 
 def _template(text: str | None, names: list[str]) -> str | None:
     """A field is the longest name that follows a dollar. A last line end needs another to be kept."""
-    fields = "|".join(sorted(names, key=len, reverse=True)) or "(?!)"
+    fields = any_field(names)
     text = re.sub(
         rf"\$(?!\{{\w+\}})({fields})?", lambda match: f"$({match[1]})" if match[1] else "$$", text or ""
     )
