@@ -23,6 +23,11 @@ def bind(session: Session, job: Job, given: Row, built_in: Callable[[str], Any])
     return Parameters(job.interface, given, outside)
 
 
+def secret_name(parameter: str) -> str:
+    """What the journal stores in place of a secure parameter's value."""
+    return f"parameter {parameter}"
+
+
 def protect(session: Session, job: Job, given: Row) -> None:
     """Learn a job's secrets before anything about its run is written down."""
 
@@ -46,7 +51,7 @@ def protect(session: Session, job: Job, given: Row) -> None:
         if name.startswith(templates.SECRET_PREFIX):
             learn(name, f"${{{name}}}", is_secret=False)
     for name, parameter in job.interface.parameters.items():
-        learn(f"parameter {name}", f"${{{name}}}", is_secret=parameter.secure)
+        learn(secret_name(name), f"${{{name}}}", is_secret=parameter.secure)
     for name, connection in job.interface.connections.items():
         for option, template in connection.items():
             learn(f"{option} of {name}", template, is_secret=option in SECRET_OPTIONS)

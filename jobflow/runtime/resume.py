@@ -10,9 +10,10 @@ from typing import Any, Literal, NamedTuple
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.journal import status
-from jobflow.journal.codec import decode_masked
+from jobflow.journal.codec import Codec, decode_masked
 from jobflow.journal.locks import Lock
 from jobflow.journal.store import Journal
+from jobflow.masking import Masker
 from jobflow.model import wiring
 from jobflow.model.diagnostics import Refused
 from jobflow.model.job import Job
@@ -97,18 +98,21 @@ class _Resume:
         job = Loader(session.project).inspect(path)
         if not job.is_readable:
             session.loader.load(path)
+        # First, or a secure parameter's default would stand in for the value that the run was given.
+        blank, unstored = Masker(), []
+        for name, value in _known(
+            Codec(blank).decode(stored["parameters"]), job.interface.parameters
+        ).items():
+            if name not in given and blank.lost_in(value) == binding.secret_name(name):
+                unstored.append(name)
+        given |= self._ask_again(unstored)
         while True:
             binding.protect(session, job, job.interface.accept_parameters(given, complete=False))
             parameters = _known(session.codec.decode(stored["parameters"]), job.interface.parameters) | given
             lost = [name for name, value in parameters.items() if session.masker.lost_in(value)]
             if not lost:
                 break
-            if self._request.ask is None:
-                raise Refused(
-                    f"Run {stored['id']} was given {', '.join(lost)}, and secure values are never stored.",
-                    f"Give {'them' if lost[1:] else 'it'} again: {' '.join(f'-p {name}=VALUE' for name in lost)}",
-                )
-            given[lost[0]] = self._request.ask(lost[0])
+            given |= self._ask_again(lost, first_only=True)
         for value in self._request.dictionary.values():
             session.masker.notice(to_text(value))
         entries = _known(session.codec.decode(stored["inputs"]), job.interface.inputs) | dict(
@@ -122,6 +126,16 @@ class _Resume:
         job = session.loader.load(path, parameters)
         binding.require_secrets(session, job, parameters)
         return RunRequest(job, parameters, entries, stored["label"], stored["execution_group"])
+
+    def _ask_again(self, lost: list[str], *, first_only: bool = False) -> dict[str, str]:
+        if ask := self._request.ask:
+            return {name: ask(name) for name in (lost[:1] if first_only else lost)}
+        if lost:
+            raise Refused(
+                f"Run {self._stored['id']} was given {', '.join(lost)}, and secure values are never stored.",
+                f"Give {'them' if lost[1:] else 'it'} again: {' '.join(f'-p {name}=VALUE' for name in lost)}",
+            )
+        return {}
 
     def _forced(self, target: str) -> dict[str, set[str]]:
         """The step names from a component on, by job. A path such as "load/upload" picks among namesakes."""

@@ -330,3 +330,14 @@ def test_a_journal_that_cannot_grow_fails_the_run_and_loses_nothing(project):
     assert project.resume(in_doubt="rerun").ok
     assert set(project.lines("trace")) == {f"s{number}" for number in range(200)}
     assert len(project.lines("trace")) <= 201
+
+
+def test_a_default_does_not_replace_the_secure_value_that_a_run_was_given(project):
+    use = script(f'echo "$A" >> seen; {FIXED}', environmentVariables={"A": "${TARGET}"})
+    project.job({"use": use}, parameters={"TARGET": {"secure": True, "default": "staging"}})
+    assert project.cli("run", "job.json", "-p", "TARGET=production").returncode == 1
+    project.write("fixed", "")
+    refused = project.cli("resume", 1)
+    assert (refused.returncode, "-p TARGET=VALUE" in refused.stderr) == (2, True)
+    assert project.cli("resume", 1, "-p", "TARGET=production").returncode == 0
+    assert project.lines("seen") == ["production"] * 2
