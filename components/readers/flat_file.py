@@ -164,7 +164,7 @@ class _Body:
         for index, row in enumerate(rows):
             if row.fault or len(row.cells) != width:
                 grid[index] = (row.cells + [None] * width)[:width]
-                if row.fault or not (self._settings.ignore_field_count or row.is_blank):
+                if row.fault or not self._settings.ignore_field_count:
                     faults[index] = row.fault or miscount(row, self._headings)
         columns = {name: [cells[index] for cells in grid] for name, index in self._columns.items()}
         return Table(columns, len(rows), lines.__getitem__, lambda index: rows[index].raw, faults)

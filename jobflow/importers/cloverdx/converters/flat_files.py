@@ -166,11 +166,10 @@ def reader(part: NodePart) -> Json:
     if 1 in part.outputs:
         bad_rows(part, part.outputs[1], metadata.names)
         settings["badRows"] = None
-    is_strict = settings["badRows"] == "fail"
     return settings | {
         "trim": trims,
         "mergeDelimiters": part.value("treatMultipleDelimitersAsOne"),
-        "skipBlankRows": not (is_strict or len(metadata.fields) == 1),
+        "skipBlankRows": False,
         "excessDigits": "cut" if any(kind_of(field) == "decimal" for field in metadata.fields) else None,
         **files.fill_fields(part, link, changes),
     }
