@@ -114,6 +114,11 @@ class Part:
             raise Unsupported(
                 f'A URL with "{scheme[0]}" cannot be used here.', "Use a path, or SFTP, FTP, S3 or HTTP."
             )
+        if re.search("`.+`", resolved):
+            raise Unsupported(
+                f"The attribute {name} has CTL between back quotes.",
+                "Make that a parameter that the caller computes, and import again.",
+            )
         urls = [re.sub(r"^file:(?!/)", "", each.strip()) for each in (text or "").split(";") if each.strip()]
         return urls if len(urls) > 1 else next(iter(urls), None)
 

@@ -29,7 +29,7 @@ def source(part: NodePart, attribute: str = "fileURL") -> Json:
 
 
 def limits(part: NodePart) -> Json:
-    policy = part.fixed("dataPolicy", "strict").lower()
+    policy = part.fixed("dataPolicy", part.fixed("DataPolicy", "strict")).lower()
     part.ignore("verbose", "maxErrorCount")
     return {
         "badRows": "fail" if policy == "strict" else "skip",

@@ -77,6 +77,8 @@ def reading_layout(part: Part, metadata: Metadata) -> Json:
     if not endings and list(layout) != ["widths"]:
         endings = [_END_OF_FILE]
     is_lines = endings and set(endings) <= LINE_ENDS
+    if quote and len(part.peek("quoteCharacter") or metadata.own.get("quoteChar", "")) != 1:
+        part.note("Only \" quotes a value here. If the file quotes with ', set quoteCharacter.")
     usual = metadata.own.get("skipSourceRows", str(int(is_true(metadata.own.get("skipFirstLine")))))
     skipped = (
         part.value("skipSourceRows")

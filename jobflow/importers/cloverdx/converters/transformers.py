@@ -53,6 +53,13 @@ def _to_all_outputs(part: NodePart) -> None:
             link.output = 0
 
 
+def _close_input_gaps(part: NodePart) -> None:
+    """A disabled component leaves its port open."""
+    links = [link for link in part.job.graph.links if link.target == part.id]
+    for number, link in enumerate(sorted(links, key=lambda each: int(each.input))):
+        link.input = number
+
+
 def _order(part: NodePart, name: str, direction: str = "a") -> list[str]:
     keys = re.findall(r"(\w+)\s*(?:\((\w)\))?", part.fixed(name))
     return [f"{field} desc" if (order or direction).lower() == "d" else field for field, order in keys]
@@ -66,16 +73,19 @@ def sort(part: NodePart) -> Json:
 
 
 def merge(part: NodePart) -> Json:
+    _close_input_gaps(part)
     _to_all_outputs(part)
     part.expect(equalNULL="true")
     return {"type": "Merge", "mergeKey": _order(part, "mergeKey")}
 
 
 def gather(part: NodePart) -> Json:
+    _close_input_gaps(part)
     return {"type": "TokenGather"}
 
 
 def concatenate(part: NodePart) -> Json:
+    _close_input_gaps(part)
     _to_all_outputs(part)
     return {"type": "Concatenate"}
 
