@@ -2,7 +2,7 @@
 
 import pytest
 
-from .clover import edges, imported, job, metadata, node, run
+from .clover import ctl, edges, imported, job, metadata, node, parameter, run
 
 PAIR = metadata("M", "key", "n:integer")
 WRITE = node("W", "DATA_WRITER", fileURL="out.txt")
@@ -49,3 +49,18 @@ def test_the_first_input_may_be_disabled(project, joining):
     job(project, PAIR, *readers, joining, WRITE, edges("A > X M, B > X:1 M, C > X:2 M, X > W M"))
     run(project)
     assert project.read("out.txt") == "a;1\na;1\n"
+
+
+def test_code_in_a_parameter_is_not_taken_for_text(project):
+    mapping = node("X", "REFORMAT", transform=ctl('$0.key = "${DAY}";'))
+    reader = node("R", "DATA_READER", fileURL="in.txt")
+    job(project, PAIR, parameter("DAY", "`today()`"), reader, mapping, WRITE, edges("R > X M, X > W M"))
+    assert "DAY is CTL between back quotes" in str(imported(project).problems[0])
+
+
+@pytest.mark.parametrize(("key", "problems"), [("key(d)", 1), ("n(a)", 0)])
+def test_a_sort_of_text_by_locale_is_not_converted(project, key, problems):
+    record = metadata("M", "key", "n:integer", locale="cs.CZ")
+    work = node("R", "DATA_READER", fileURL="in.txt"), node("S", "EXT_SORT", sortKey=key), WRITE
+    job(project, record, *work, edges("R > S M, S > W"))
+    assert ["locale cs.CZ" in str(each) for each in imported(project).problems] == [True] * problems

@@ -110,6 +110,11 @@ class Parameters:
                 raise Unsupported(
                     f"The parameter {name} refers to itself, or too deeply.", "Give it a value."
                 )
+            if re.fullmatch("`[^`]+`", self.definitions[name].value):
+                raise Unsupported(
+                    f"The parameter {name} is CTL between back quotes.",
+                    "Make it a plain parameter that the caller computes, and import again.",
+                )
             self._resolving.append(name)
             try:
                 found = self.definitions[name]

@@ -65,10 +65,21 @@ def _order(part: NodePart, name: str, direction: str = "a") -> list[str]:
     return [f"{field} desc" if (order or direction).lower() == "d" else field for field, order in keys]
 
 
+def _require_code_order(part: NodePart, names: list[str]) -> None:
+    link = part.inputs.get(0)
+    for field in link.metadata.fields if link and link.metadata else ():
+        if field["name"] in names and field["type"] == "string" and field.get("locale"):
+            raise Unsupported(
+                f'It sorts "{field["name"]}" by the rules of the locale {field["locale"]}.',
+                "Remove the locale to sort by character code, or sort by a key that a Map computes.",
+            )
+
+
 def sort(part: NodePart) -> Json:
     part.ignore(*_SORT_TUNING)
     part.expect(useI18N="false", caseSensitive="true")
     key = _order(part, "groupKey") + _order(part, "sortKey", part.fixed("sortOrder", "a")[0])
+    _require_code_order(part, [each.split()[0] for each in key])
     return {"type": "Sort", "sortKey": key}
 
 
