@@ -185,7 +185,8 @@ def samples(kind):
     return [*SAMPLES.get(kind, ["a", "b"]), None]
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+# sleep would really wait for the largest of them.
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "sleep"])
 def test_awkward_arguments_give_a_value_of_the_declared_type_or_a_plain_error(name):
     kinds = {"string": str, "integer": int, "long": int, "number": float, "decimal": D, "boolean": bool}
     random, environment = Random(1), Environment(zone=ZoneInfo("Asia/Tokyo"))
