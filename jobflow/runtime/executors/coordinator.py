@@ -76,7 +76,8 @@ class Assignment:
             failure = work.result().failure
         except WorkerLost as lost:
             raise JobflowError(
-                f"The worker that ran it was lost{lost}.", 'With "retry", another takes over.'
+                f"The worker that ran it was lost{lost}.",
+                'Another takes over for each further attempt that "retry" allows.',
             ) from None
         if failure and work.result().status == status.ABORTED:
             self._run.abort(failure.message)
