@@ -86,6 +86,14 @@ def memory(data: Path, scratch: Path) -> None:
     print_heading("Peak anonymous memory", "jobflow, MB", "Polars, MB")
     for name in WORKLOADS:
         print_row(name, *map(peak_megabytes, commands(data, scratch, name)))
+    limited_sort(data, scratch)
+
+
+def limited_sort(data: Path, scratch: Path) -> None:
+    config = scratch / "jobflow.toml"
+    config.write_text('memoryLimit = "1GB"\n')
+    print_row("sort, with a memoryLimit of 1GB", peak_megabytes(commands(data, scratch, "sort")[0]), "")
+    config.unlink()
 
 
 def small(data: Path, scratch: Path) -> None:
