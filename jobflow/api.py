@@ -53,6 +53,7 @@ from jobflow.runtime.run import RunRequest
 from jobflow.runtime.services import Services
 from jobflow.runtime.step import Outcome, Step
 from jobflow.runtime.tokens import Batch, Group, Origin, Token
+from jobflow.text import storable
 
 __all__ = [
     "ALL",
@@ -152,6 +153,7 @@ __all__ = [
     "read_control_file",
     "run_subgraph",
     "status",
+    "storable",
     "text_record",
     "to_json",
     "to_text",

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
-from jobflow.api import IntakeFile, JobflowError, parse_type
+from jobflow.api import IntakeFile, JobflowError, parse_type, storable
 
 from .drivers.base import Driver
 from .sessions import Session
@@ -31,10 +31,6 @@ _COLUMNS = {
 
 def _key(*parts: str) -> str:
     return sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()
-
-
-def _text(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
 
 
 class _Entry(NamedTuple):
@@ -102,7 +98,7 @@ class Ledger:
                 self._file_key,
                 _key(file.content_hash, self._writer),
                 self._target,
-                _text(file.canonical_name),
+                storable(file.canonical_name),
             ),
             *(file.id, file.content_hash, self._writer, datetime.now(UTC).isoformat(timespec="seconds")),
         )

@@ -1,4 +1,4 @@
-from jobflow.api import Batch, JobflowError, to_text
+from jobflow.api import Batch, JobflowError, storable, to_text
 from jobflow.ctl.text.display import quoted
 
 
@@ -42,7 +42,7 @@ class BadValue(JobflowError):
             index, field = next(holders, (0, None))
         if field is None:
             return JobflowError(f"Cannot write {where}: its text {self.message}.", self.hint)
-        value = quoted(to_text(rows[index][field])).encode(errors="backslashreplace").decode()
+        value = storable(quoted(to_text(rows[index][field])))
         shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in value)
         place = f'record {before + index + 1}, field "{field}"'
         return JobflowError(f"Cannot write {where}, {place}: {shown} {self.message}.", self.hint)

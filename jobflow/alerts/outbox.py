@@ -8,11 +8,11 @@ from jobflow.alerts.alert import MAX_CAUSE_LENGTH, Alert
 from jobflow.alerts.channels import SEND_SECONDS, Delivery
 from jobflow.errors import JobflowError
 from jobflow.journal import status
-from jobflow.journal.recorder import storable
 from jobflow.journal.store import Journal
 from jobflow.model.alerts import alert_settings
 from jobflow.model.project import Project
 from jobflow.runtime.results import RunResult
+from jobflow.text import storable
 
 # An alert that one process is sending is left alone by the others for this long.
 CLAIM_SECONDS = 3 * SEND_SECONDS

@@ -11,6 +11,7 @@ from jobflow.errors import JobflowError, did_you_mean
 from jobflow.journal.history import History
 from jobflow.model.project import Project
 from jobflow.model.values import format_duration, parse_duration
+from jobflow.text import storable
 
 run_argument = click.argument("run_id", metavar="RUN", type=click.IntRange(1, 2**63 - 1))
 job_option = click.option("--job", metavar="JOB", help="Only runs of this job: its path, or just its name.")
@@ -54,7 +55,7 @@ def find_job(history: History, project: Project, scope: str | None, given: str |
 
 def put(text: str) -> None:
     """Write a line to standard output. A file name may hold bytes that are no text."""
-    print(printable(text).encode(errors="backslashreplace").decode())
+    print(storable(printable(text)))
 
 
 def put_table(rows: Sequence[Sequence[str]]) -> None:

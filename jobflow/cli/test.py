@@ -11,6 +11,7 @@ from jobflow.model.project import Project
 from jobflow.testing.cases import find_test_files
 from jobflow.testing.junit import as_junit
 from jobflow.testing.runner import Verdict, checked_cases, run_cases
+from jobflow.text import storable
 
 
 def _describe(verdict: Verdict) -> str:
@@ -33,7 +34,7 @@ def test(paths: tuple[Path, ...], junit: Path | None) -> None:
     everything = [] if paths else [Path(os.path.relpath(Project.around(Path.cwd()).root))]
     verdicts = []
     for verdict in run_cases(checked_cases(find_test_files(paths or everything)), handles_signals=True):
-        click.echo(printable(_describe(verdict)).encode(errors="backslashreplace"))
+        click.echo(storable(printable(_describe(verdict))).encode())
         verdicts.append(verdict)
     failed = sum(bool(each.failures) for each in verdicts)
     click.echo(f"{plural(len(verdicts), 'case')}: {len(verdicts) - failed:,} passed, {failed:,} failed.")

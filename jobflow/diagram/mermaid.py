@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from jobflow.diagram.sheets import ERROR_COLOUR, LOOKS, TEXT_COLOUR, Sheet, is_error, shown_ports
-from jobflow.markup import xml_text
 from jobflow.model.job import Edge
+from jobflow.text import xml_text
 
 
 def _quoted(*lines: str) -> str:

@@ -16,9 +16,9 @@ from jobflow.diagram.sheets import (
     is_error,
     shown_ports,
 )
-from jobflow.markup import xml_text
 from jobflow.masking import mask_urls
 from jobflow.model.job import Edge, Node
+from jobflow.text import xml_text
 
 MARGIN = 16
 TITLE_SIZE = 13

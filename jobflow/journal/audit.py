@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from jobflow.journal.recorder import storable
 from jobflow.journal.store import Journal
 from jobflow.model.values import to_json
+from jobflow.text import storable
 
 PAGE = 500
 

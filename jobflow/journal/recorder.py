@@ -11,15 +11,11 @@ from jobflow.journal import status
 from jobflow.journal.codec import Codec
 from jobflow.journal.locks import Lock
 from jobflow.journal.store import Journal
+from jobflow.text import storable
 
 MAX_TRACED_TOKENS = 1000
 # The facts of run ?1 whose keys start with ?2, as a range that the primary key can serve.
 FACTS_UNDER = "run_id = ?1 AND key >= ?2 AND key < ?2 || char(1114111)"
-
-
-def storable(text: str) -> str:
-    """SQLite refuses the lone surrogates that stand for undecodable bytes in file names."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 def create_run(journal: Journal, columns: dict[str, Any]) -> tuple[int, Lock | None]:

@@ -19,6 +19,7 @@ from jobflow.reading.dates import DateReader
 from jobflow.reading.day_order import DayOrder
 from jobflow.reading.settings import ReaderSettings
 from jobflow.reading.table import Fault
+from jobflow.text import storable
 
 SPACE = " \t\r\n\xa0"
 BITS = {"integer": 32, "long": 64}
@@ -32,7 +33,7 @@ REMEMBERED_DATES = 1 << 14
 
 def shown(value: Any) -> str | None:
     try:
-        return None if value is None else to_text(value).encode(errors="backslashreplace").decode()
+        return None if value is None else storable(to_text(value))
     except (TypeError, ValueError, OverflowError, RecursionError):
         return f"a {type(value).__name__}"
 

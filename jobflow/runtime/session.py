@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from jobflow.journal.codec import Codec
 from jobflow.journal.recall import Recall
-from jobflow.journal.recorder import storable
 from jobflow.journal.store import Journal
 from jobflow.masking import Masker, mask_urls
 from jobflow.model.job import Job
@@ -19,6 +18,7 @@ from jobflow.model.loader import Loader
 from jobflow.runtime.observer import Observer
 from jobflow.runtime.threads import Threads
 from jobflow.runtime.tokens import digest
+from jobflow.text import storable
 
 if TYPE_CHECKING:
     from jobflow.model.declaration import Declaration

@@ -9,8 +9,8 @@ from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from jobflow.journal.recorder import storable
 from jobflow.masking import map_strings
+from jobflow.text import storable
 
 T = TypeVar("T")
 

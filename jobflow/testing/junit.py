@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from jobflow.markup import xml_text
 from jobflow.testing.runner import Verdict
+from jobflow.text import xml_text
 
 
 def _totals(verdicts: Sequence[Verdict]) -> dict[str, str]:

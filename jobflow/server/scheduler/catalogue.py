@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jobflow.errors import JobflowError
-from jobflow.journal.recorder import storable
 from jobflow.masking import mask_urls
 from jobflow.model.diagnostics import Diagnostic, InvalidJob
 from jobflow.model.document import read_text
@@ -19,6 +18,7 @@ from jobflow.model.project import CONFIG_NAME, Project
 from jobflow.model.triggers import Plan, WebhookTrigger
 from jobflow.server.checks import loading
 from jobflow.server.scheduler.data_folders import DATA_SETTINGS, data_folders, place_among, receivers
+from jobflow.text import storable
 
 # A file of code or a missing child is not watched, so a job with problems is checked again this often.
 RECHECK_SECONDS = 30

@@ -11,7 +11,6 @@ from datetime import datetime
 from typing import Any
 
 from jobflow.errors import JobflowError
-from jobflow.journal.recorder import storable
 from jobflow.journal.store import JournalError
 from jobflow.model.triggers import Trigger
 from jobflow.server import entries
@@ -19,6 +18,7 @@ from jobflow.server.errors import HttpError, as_problem
 from jobflow.server.queue import RunQueue
 from jobflow.server.scheduler.catalogue import Scheduled
 from jobflow.server.scheduler.store import CANCELLED, QUEUED, REFUSED, SKIPPED, STARTED, WAITING, Key, Store
+from jobflow.text import storable
 
 MAX_WAITING = 1000
 

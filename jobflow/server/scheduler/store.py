@@ -6,8 +6,8 @@ import uuid
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from jobflow.journal.recorder import storable
 from jobflow.server.database import ServerDatabase
+from jobflow.text import storable
 
 # Under a day, so that a nightly job is reported each night.
 REMINDER_SECONDS = 20 * 3600
