@@ -19,6 +19,18 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.05
 
 
+async def execute_within(step: "Step[Any]", child: "Run") -> RunResult:
+    """Execute an opened child as a step's work. The step takes over what it reports."""
+    try:
+        result = await child.execute(lambda: status.TIMEOUT if step.has_timed_out else status.ABORTED)
+    finally:
+        step.is_destructive |= child.is_destructive
+    step.report(child.summary, child.record_count)
+    for warning in result.warnings:
+        step.pass_on_warning(warning)
+    return result
+
+
 class Children:
     def __init__(self, run: "Run") -> None:
         self._run = run
@@ -54,14 +66,7 @@ class Children:
             return await self.wait(self.start(step, request))
         child = self._open(step, request)
         child.deadline = step.deadline
-        try:
-            result = await child.execute(lambda: status.TIMEOUT if step.has_timed_out else status.ABORTED)
-        finally:
-            step.is_destructive |= child.is_destructive
-        step.report(child.summary, child.record_count)
-        for warning in result.warnings:
-            step.pass_on_warning(warning)
-        return result
+        return await execute_within(step, child)
 
     def start(self, step: "Step[Any]", request: "RunRequest") -> int:
         """Start a child in the background, and give its id."""

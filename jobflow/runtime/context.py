@@ -200,4 +200,6 @@ class Context(Services, Generic[SettingsT]):
             self.run.states[self.component].status = status.ERROR
             if isinstance(error, Halt):
                 self.flow.blame(error.token)
+                if self.flow.graph:
+                    self.flow.graph.blame(self.node, error)
             raise ComponentFailed(self.frame, error) from error

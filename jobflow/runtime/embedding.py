@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
+from jobflow.runtime.children import execute_within
 from jobflow.runtime.effects import Effects, TransactionT
 from jobflow.runtime.failures import StepFailed
 from jobflow.runtime.step import Step
@@ -73,12 +74,8 @@ async def run_subgraph(context: "Context[Any]", request: "RunRequest") -> None:
     child.caller_token = caller.caller_token + context.origin.id
     child.open(step.number)
     try:
-        result = await child.execute()
+        result = await execute_within(step, child)
     finally:
         caller.is_destructive |= child.is_destructive
-        step.is_destructive |= child.is_destructive
-    step.report(child.summary, child.record_count)
-    for warning in result.warnings:
-        step.pass_on_warning(warning)
     if not result.ok:
         raise StepFailed(str(result.error), inner=result.failure)

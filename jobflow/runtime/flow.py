@@ -1,7 +1,6 @@
 """Moves one run's tokens through its phases."""
 
 import time
-from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, cast
 
 from jobflow.ctl.types import Row
@@ -11,23 +10,17 @@ from jobflow.model.settings import Settings
 from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
 from jobflow.runtime.failures import ComponentFailed, Frame
-from jobflow.runtime.fingerprints import hash_of, shape_of
-from jobflow.runtime.lookups import Filling, Table
-from jobflow.runtime.ports import Input, Route
-from jobflow.runtime.recordings import Recording, recorded_batches
+from jobflow.runtime.lookups import Table
+from jobflow.runtime.phases import GraphPhases
+from jobflow.runtime.ports import Diverted, Input, Route
 from jobflow.runtime.sequences import Sequence
 from jobflow.runtime.step import Step
-from jobflow.runtime.tokens import Lineage, Token, digest
+from jobflow.runtime.tokens import Token
 from jobflow.runtime.turns import Turns
 from jobflow.runtime.whole_input import run_as_one_step
 
 if TYPE_CHECKING:
     from jobflow.runtime.run import Run
-
-
-def phase_name(number: int) -> str:
-    """What the journal calls a graph's phase. No component's id has a colon."""
-    return f"phase:{number}"
 
 
 class Flow:
@@ -58,7 +51,7 @@ class Flow:
             name: Sequence(run, name, spec) for name, spec in run.job.spec.sequences.items()
         }
         self._phases: dict[str, Row] = {}
-        self._phase_steps: dict[int, int] = {}
+        self.graph = GraphPhases(self) if self._is_graph else None
 
     def tracking(self) -> Row:
         return {
@@ -101,28 +94,28 @@ class Flow:
         if host := self.owner.host:
             async with host.phase(is_last=number == max(self.owner.job.phases)) as self.phase_step:
                 await self._run_nodes(nodes)
-        elif self._is_graph:
-            await self._run_graph_phase(number, nodes)
+        elif self.graph:
+            await self.graph.run(number, nodes)
         else:
             await self._run_nodes(nodes)
 
     async def _run_nodes(self, nodes: list[Node]) -> None:
-        await self._load_tables(nodes)
-        await self.turns.run_all([self._run_node(self._context(node)) for node in nodes])
+        await self.load_tables(nodes)
+        await self.turns.run_all([self.run_node(self.context(node)) for node in nodes])
 
-    def _tables_of(self, nodes: list[Node]) -> list[Table]:
+    def tables_of(self, nodes: list[Node]) -> list[Table]:
         return [table for name, table in self.tables.items() if any(name in node.lookups for node in nodes)]
 
-    async def _load_tables(self, nodes: list[Node]) -> None:
+    async def load_tables(self, nodes: list[Node]) -> None:
         """A table is read when a phase first needs it, so an earlier phase can make its file."""
-        for table in self._tables_of(nodes):
+        for table in self.tables_of(nodes):
             if (source := table.lookup.source) and not table.is_loaded:
-                context = self._context(source)
-                context.outputs["out"] = Filling(table)
-                await self.turns.run_all([self._run_node(context)])
+                context = self.context(source)
+                context.outputs["out"] = Diverted(table.lookup.record, table.take)
+                await self.turns.run_all([self.run_node(context)])
                 table.is_loaded = True
 
-    def _context(self, node: Node) -> Context[Any]:
+    def context(self, node: Node) -> Context[Any]:
         try:
             settings = (
                 node.resolve(self.owner.parameters, self.owner.dictionary)
@@ -133,7 +126,7 @@ class Flow:
             raise ComponentFailed(Frame(self.owner.job.name, node.id, node.type), error) from error
         return Context(self, node, settings)
 
-    async def _run_node(self, context: Context[Any]) -> None:
+    async def run_node(self, context: Context[Any]) -> None:
         state = self.owner.states[context.component]
         state.status, started = status.RUNNING, time.time()
         for port in context.inputs.values():
@@ -161,85 +154,6 @@ class Flow:
         else:
             await component.run(context)
         context.finish_programs()
-
-    async def _run_graph_phase(self, number: int, nodes: list[Node]) -> None:
-        run = self.owner
-        name = phase_name(number)
-        step = Step(
-            run, Frame(run.job.name, name), Token(digest(b""), {}, Lineage(), b""), Settings.model_construct()
-        )
-        self.phase_step = step
-        contexts = [self._context(node) for node in nodes]
-        edges = [edge for node in nodes for group in node.outgoing.values() for edge in group]
-        definitions = {context.component: context.definition for context in contexts}
-        for lookup in (table.lookup for table in self._tables_of(nodes)):
-            read = self._context(lookup.source).definition if lookup.source else b""
-            definitions[repr(lookup.spec.model_dump(exclude={"source"}))] = read
-        step.fingerprint = hash_of(run, [definitions, shape_of(tuple(edges)), run.dictionary])
-        step.is_repeatable = all(
-            cast(Component, each.node.component).is_repeatable(each.settings)
-            for each in contexts
-            if each.node.enabled
-        )
-
-        async def work(step: Step[Any]) -> list[Row]:
-            for edge in edges:
-                if edge.target.phase > number:
-                    self.routes[edge].sink = Recording(run, step.number or 0, edge.name)
-            await self._load_tables(nodes)
-            await self.turns.run_all([*self._feeders(nodes), *map(self._run_node, contexts)])
-            step.is_destructive = run.is_destructive
-            results = [
-                {"dictionary": run.dictionary, "counts": {e.name: self.routes[e].count for e in edges}}
-            ]
-            if number != max(run.job.phases):
-                results[0] |= self._tables_and_sequences()
-            await step.commit(results)
-            return results
-
-        outcome = await step.perform(work, None, self.epoch)
-        if outcome:
-            self._phase_steps[number] = outcome.number
-            if step.number is None:
-                self._restore(outcome.results[0], nodes, edges)
-
-    def _tables_and_sequences(self) -> Row:
-        """What later phases need of them, should a resume reuse this one."""
-        tables = {name: table.rows() for name, table in self.tables.items() if table.is_changed}
-        for table in self.tables.values():
-            table.is_changed = False
-        positions = {name: [each.upcoming, each.last] for name, each in self.sequences.items()}
-        return {"tables": tables, "sequences": positions} if tables or positions else {}
-
-    def _restore(self, result: Row, nodes: list[Node], edges: list[Edge]) -> None:
-        """Take from a reused phase what running it would have left."""
-        dictionary = self.owner.dictionary
-        dictionary |= {
-            name: value for name, value in result.get("dictionary", {}).items() if name in dictionary
-        }
-        for name in self.tables.keys() & result.get("tables", {}):
-            self.tables[name].restore(result["tables"][name])
-        for name in self.sequences.keys() & result.get("sequences", {}):
-            self.sequences[name].upcoming, self.sequences[name].last = result["sequences"][name]
-        for edge in edges:
-            self.routes[edge].count = result.get("counts", {}).get(edge.name, 0)
-        for node in nodes:
-            self.owner.states[node.id].status = status.FINISHED_OK
-            self.owner.states[node.id].reused = 1
-
-    def _feeders(self, nodes: list[Node]) -> list[Coroutine[Any, Any, None]]:
-        async def feed(edge: Edge) -> None:
-            port = self.inputs[edge.target.id, edge.input]
-            port.is_unbounded = False
-            for batch in recorded_batches(
-                self.owner, self._phase_steps[edge.source.phase], edge.name, port.record
-            ):
-                if waiter := port.put(batch):
-                    await waiter
-            port.close()
-
-        edges = (edge for node in nodes for group in node.incoming.values() for edge in group)
-        return [feed(edge) for edge in edges if edge.source.phase < edge.target.phase]
 
 
 async def _bypass(context: Context[Any]) -> None:

@@ -1,18 +1,13 @@
 """Lookup tables at run time. Each run has its own, in memory."""
 
 from bisect import bisect_right
-from itertools import accumulate
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jobflow.ctl.types import Row
 from jobflow.model.jobfile import RangeSpec
 from jobflow.model.tables import Lookup
-from jobflow.runtime.ports import Output
-from jobflow.runtime.tokens import Batch, Token
-
-if TYPE_CHECKING:
-    import polars as pl
+from jobflow.runtime.tokens import Batch
 
 # Bounds sort as (rank, value), so that a null one is open and is never compared with a value.
 _LOWEST, _HIGHEST = (0, None), (2, None)
@@ -34,13 +29,25 @@ class _Intervals:
     def __init__(self, rows: list[Row], spec: RangeSpec) -> None:
         self._rows = sorted(rows, key=lambda row: _bound(row[spec.start], _LOWEST))
         self._starts = [_bound(row[spec.start], _LOWEST) for row in self._rows]
-        self._reach = list(accumulate((_bound(row[spec.end], _HIGHEST) for row in self._rows), max))
+        self._ends = ends = [_bound(row[spec.end], _HIGHEST) for row in self._rows]
+        # For each row, the nearest one before it that ends later, or -1.
+        self._wider: list[int] = []
+        for index, end in enumerate(ends):
+            earlier = index - 1
+            while earlier >= 0 and ends[earlier] <= end:
+                earlier = self._wider[earlier]
+            self._wider.append(earlier)
 
     def around(self, value: Any) -> list[Row]:
-        first = last = bisect_right(self._starts, (1, value))
-        while first and self._reach[first - 1] >= (1, value):
-            first -= 1
-        return self._rows[first:last]
+        found, point = [], (1, value)
+        index = bisect_right(self._starts, point) - 1
+        while index >= 0:
+            if self._ends[index] >= point:
+                found.append(self._rows[index])
+                index -= 1
+            else:
+                index = self._wider[index]
+        return found[::-1]
 
 
 class Table:
@@ -65,6 +72,9 @@ class Table:
             elif duplicates == "all":
                 groups[key].append(row)
         self._intervals.clear()
+
+    def take(self, batch: Batch) -> None:
+        self.fill(batch.rows())
 
     def restore(self, rows: list[Row]) -> None:
         self._groups.clear()
@@ -95,20 +105,3 @@ class Table:
             for row in self._intervals[exact].around(values[0])
             if all(_holds(spec, row, value) for spec, value in zip(ranges, values, strict=True))
         ]
-
-
-class Filling(Output):
-    """The output of a table's reader."""
-
-    def __init__(self, table: Table) -> None:
-        super().__init__(table.lookup.record, [], None)
-        self._table = table
-
-    def __bool__(self) -> bool:
-        return True
-
-    async def send(self, row: Row, parent: Token) -> None:
-        self._table.fill([row])
-
-    async def send_batch(self, data: "list[Row] | pl.DataFrame | Batch") -> None:
-        self._table.fill((data if isinstance(data, Batch) else Batch(self.record, data)).rows())

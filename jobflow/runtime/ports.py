@@ -272,3 +272,20 @@ class Output:
         for route in () if self._is_closed else self.routes:
             route.sink.close()
         self._is_closed = True
+
+
+class Diverted(Output):
+    """An output whose records go to a function, in place of edges."""
+
+    def __init__(self, record: Record, take: Callable[[Batch], None]) -> None:
+        super().__init__(record, [], None)
+        self._take = take
+
+    def __bool__(self) -> bool:
+        return True
+
+    async def send(self, row: Row, parent: Token) -> None:
+        await self.send_batch([row])
+
+    async def send_batch(self, data: "list[Row] | pl.DataFrame | Batch") -> None:
+        self._take(data if isinstance(data, Batch) else Batch(self.record, data))

@@ -111,7 +111,11 @@ class Replay:
         is_skipped = self._resumption.skips_in_doubt and not step.is_repeatable
         if recorded.status == status.ABORTED or (recorded.status == status.RUNNING and not is_skipped):
             return Verdict.UNFINISHED
-        if recorded.status in status.FAILURES and (recorded.redo or step.component in self._doomed):
+        has_failed = recorded.status in status.FAILURES
+        # A graph's phase may have succeeded, and yet have sent on the failure that ended the job.
+        if recorded.redo == status.REDO_FAILED or (
+            has_failed and (recorded.redo or step.component in self._doomed)
+        ):
             return Verdict.FAILED
         if recorded.fingerprint != step.fingerprint and not self._resumption.trusts_changed:
             return Verdict.CHANGED

@@ -21,8 +21,8 @@ from jobflow.model.loader import Loader
 from jobflow.model.project import Project
 from jobflow.model.values import to_text
 from jobflow.runtime import binding
-from jobflow.runtime.flow import phase_name
 from jobflow.runtime.launch import Options, off_the_loop, see_through, with_next
+from jobflow.runtime.phases import phase_name
 from jobflow.runtime.replay import Plan, Resumption, Verdict
 from jobflow.runtime.results import RunResult
 from jobflow.runtime.run import Run, RunRequest

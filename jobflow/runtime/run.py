@@ -16,14 +16,12 @@ from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.locks import Lock
-from jobflow.journal.recorder import Recorder, Rehearsal, create_run
-from jobflow.journal.store import Exclusion
+from jobflow.journal.recorder import Recorder, Rehearsal
 from jobflow.masking import mask_urls
 from jobflow.model import templates
-from jobflow.model.diagnostics import Refused
 from jobflow.model.job import Job
 from jobflow.model.loader import MAX_NESTING
-from jobflow.runtime import binding
+from jobflow.runtime import binding, entering
 from jobflow.runtime.children import Children
 from jobflow.runtime.failures import ComponentFailed, Failure, Frame, describe
 from jobflow.runtime.flow import Flow
@@ -31,7 +29,6 @@ from jobflow.runtime.observer import LogEntry, NodeState
 from jobflow.runtime.replay import Plan, Replay
 from jobflow.runtime.results import RunResult
 from jobflow.runtime.session import Session
-from jobflow.runtime.tokens import digest
 
 if TYPE_CHECKING:
     from jobflow.runtime.embedding import Host
@@ -88,8 +85,6 @@ class Run:
         self.given = job.interface.accept_parameters(request.parameters)
         self.entries = job.interface.accept_entries(request.dictionary)
         binding.protect(session, job, self.given)
-        self._key = session.project.key_of(job.name)
-        self._persistent = [name for name, entry in job.interface.entries.items() if entry.persistent]
         self.id = self.root_id = self.counter = 0
         self.states = {id: NodeState() for id in job.every_node}
         self.warnings: list[str] = []
@@ -118,69 +113,30 @@ class Run:
     def open(self, parent_step: int | None = None) -> None:
         """Take the run's locks and enter it in the journal. A refusal leaves no trace."""
         with ExitStack() as held:
-            exclusive = self._exclude_others(held) if self.job.spec.exclusive and not self.plan else None
-            self._watermarks = self._starting_watermarks()
-            self.dictionary = self.job.interface.starting_dictionary(self._watermarks | self.entries)
+            exclusive = None
+            if self.job.spec.exclusive and not self.plan:
+                exclusive = entering.exclude_others(self.session, self.job)
+                held.callback(exclusive.release)
+            watermarks = entering.starting_watermarks(self.session, self.job, self._stored)
+            self.dictionary = self.job.interface.starting_dictionary(watermarks | self.entries)
             self.start_time = datetime.now(UTC)
             if self._stored:
                 self._continue(self._stored)
             else:
-                self._create(parent_step)
+                self._create(parent_step, watermarks)
             if exclusive:
                 exclusive.sign(str(self.id))
             self._held = held.pop_all()
-
-    def _exclude_others(self, held: ExitStack) -> Exclusion:
-        lock = self.session.journal.exclude(digest(os.fsencode(self._key)).hex())
-        if isinstance(lock, str):
-            raise Refused(
-                f"{self.job.name} is exclusive, and its run {lock} is still alive.",
-                "Wait for it, or end it with `jobflow kill`.",
-            )
-        held.callback(lock.release)
-        return lock
 
     def release_exclusion(self) -> None:
         """For a run that another process is about to take over."""
         self._held.close()
 
-    def _starting_watermarks(self) -> Row:
-        session, interface = self.session, self.job.interface
-        if not self._persistent:
-            return {}
-        if self._stored:
-            recorded = session.codec.decode(self._stored["watermarks"])
-        else:
-            recorded = session.recall.watermarks(self._key, session.project.profile)
-        return {
-            name: interface.read_entry(name, recorded[name]) for name in self._persistent if name in recorded
-        }
-
-    def _create(self, parent_step: int | None) -> None:
-        session, request, parent = self.session, self.request, self.parent
-        project, encode, mask = session.project, session.codec.encode, session.masker.mask
+    def _create(self, parent_step: int | None, watermarks: Row) -> None:
+        session = self.session
         self.seed = os.urandom(16)
-        root_id = parent.root_id if parent and not request.is_daemon else None
-        self.id, self.lock = session.journal.call(
-            create_run,
-            {
-                "parent_id": parent and parent.id,
-                "parent_step": parent_step,
-                "root_id": root_id,
-                "job": self.job.name,
-                "kind": self.job.kind,
-                "definition": session.definition(self.job),
-                "project": None if self._key == self.job.name else str(project.root),
-                "profile": project.profile,
-                "label": request.label and mask(request.label),
-                "execution_group": request.group and mask(request.group),
-                "started_by": request.started_by,
-                "seed": self.seed,
-                "parameters": encode(self.given),
-                "inputs": encode(self.entries),
-                "watermarks": encode(self._watermarks),
-            },
-        )
+        root_id = self.parent.root_id if self.parent and not self.request.is_daemon else None
+        self.id, self.lock = entering.enter(self, root_id, parent_step, watermarks)
         self.root_id = root_id or self.id
         self.recorder = Recorder(session.journal, session.codec, self.id, 1)
 
@@ -435,9 +391,8 @@ class Run:
             self.recorder.ended(outcome, outputs, self.warnings, failure and failure.to_json(), tracking)
             if failure:
                 self.recorder.log(None, None, time.time(), "error", str(failure))
-            elif self._persistent:
-                entries = {name: self.dictionary[name] for name in self._persistent}
-                self.recorder.watermarks(self._key, session.project.profile, entries)
+            else:
+                entering.keep_watermarks(self)
             # Otherwise the end is committed along with the calling step's result.
             if self.job.spec.exclusive:
                 self.recorder.commit()

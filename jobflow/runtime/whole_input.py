@@ -2,38 +2,16 @@
 
 from collections.abc import Iterator
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from jobflow.ctl.types import Record, Row
+from jobflow.ctl.types import Row
 from jobflow.runtime.additions import Additions
 from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
-from jobflow.runtime.ports import Input, Item, Output
+from jobflow.runtime.ports import Diverted, Input
 from jobflow.runtime.recordings import Recording, recorded_batches
 from jobflow.runtime.step import Step
-from jobflow.runtime.tokens import Batch, Group, Token
-
-if TYPE_CHECKING:
-    import polars as pl
-
-
-class _RecordedOutput(Output):
-    def __init__(self, record: Record, recording: Recording) -> None:
-        super().__init__(record, [], None)
-        self._recording = recording
-
-    def __bool__(self) -> bool:
-        return True
-
-    async def send(self, row: Row, parent: Token) -> None:
-        self._recording.put(Token(parent.id, row, parent.lineage))
-
-    async def send_batch(self, data: "list[Row] | pl.DataFrame | Batch") -> None:
-        item: Item = data if isinstance(data, Batch) else Batch(self.record, data)
-        self._recording.put(item)
-
-    def close(self) -> None:
-        self._recording.close()
+from jobflow.runtime.tokens import Group, Token
 
 
 async def run_as_one_step(component: Component, context: Context[Any]) -> None:
@@ -59,9 +37,9 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
 
     async def work(step: Step[Any]) -> list[Row]:
         context.step, context.number, context.inputs = step, step.number, held
+        recordings = {name: Recording(run, step.number or 0, name) for name in outputs}
         context.outputs = {
-            name: _RecordedOutput(output.record, Recording(run, step.number or 0, name))
-            for name, output in outputs.items()
+            name: Diverted(outputs[name].record, each.put) for name, each in recordings.items()
         }
         before = dict(run.dictionary)
         if additions:
@@ -69,8 +47,8 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
         try:
             await component.run(context)
             context.finish_programs()
-            for recorded in context.outputs.values():
-                recorded.close()
+            for recording in recordings.values():
+                recording.close()
         finally:
             context.outputs = outputs
         written = {name: value for name, value in run.dictionary.items() if value is not before[name]}

@@ -1,3 +1,4 @@
+import random
 import sqlite3
 from contextlib import closing
 
@@ -91,6 +92,27 @@ def test_a_join_by_ranges_finds_every_band(project, kind):
         kind=kind,
     )
     assert project.succeed()["seen"] == ["0small", "0middle", "1middle", "2middle", "2big", "3big"]
+
+
+def test_nested_and_overlapping_ranges_match_a_plain_search(project):
+    chance = random.Random(1)
+    spans = [(low := chance.randrange(200), low + chance.choice([1, 2, 5, 30, 150])) for _ in range(120)]
+    data = [{"low": low, "high": high, "name": f":{n}"} for n, (low, high) in enumerate(spans)]
+    join = {
+        "type": "LookupJoin",
+        "lookup": "Bands",
+        "joinKey": ["i"],
+        "transform": "$out.0.text = $in.0.i + $in.1.name;",
+    }
+    project.graph(
+        {"count": count(220), "join": join, "keep": keep("$in.0.text")},
+        "count > join > keep",
+        records=RECORDS,
+        lookups={"Bands": BANDS | {"data": data}},
+        dictionary=SEEN,
+    )
+    expected = [f"{i}:{n}" for i in range(220) for n, (low, high) in enumerate(spans) if low <= i < high]
+    assert sorted(project.succeed()["seen"]) == sorted(expected)
 
 
 @BOTH_KINDS

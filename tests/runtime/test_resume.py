@@ -310,6 +310,36 @@ def test_a_graph_resumes_at_its_failed_phase_with_the_records_that_crossed(proje
     assert project.lines("trace") == ["first", "second", "second"]
 
 
+def rejecting_graph(project, **writer):
+    """It writes the good rows, and fails for a bad one only after that."""
+    project.write("in.csv", "n\n1\nx\n")
+    project.graph(
+        {
+            "read": {"type": "FlatFileReader", "fileURL": "in.csv"},
+            "write": {"type": "FlatFileWriter", "fileURL": "out.csv", **writer},
+            "fail": FAIL | {"phase": 1},
+        },
+        "read > write Number",
+        "read:error > fail",
+        records={"Number": {"n": "long"}},
+    )
+    error = project.fail()
+    project.write("in.csv", "n\n1\n2\n")
+    return error
+
+
+def test_a_committed_phase_whose_rejects_failed_the_graph_runs_again(project):
+    rejecting_graph(project)
+    assert project.resume().ok
+    assert project.lines("out.csv") == ["n", "1", "2"]
+
+
+def test_such_a_phase_is_not_repeated_unasked_if_it_has_appended(project):
+    assert "resume with --from read" in rejecting_graph(project, append=True)
+    assert "resume with --from read" in project.resume().error
+    assert project.lines("out.csv") == ["n", "1"]
+
+
 def test_the_scratch_folder_is_kept_for_a_resume_and_removed_on_success(project):
     project.job(
         {"a": script('echo kept > "$RUN_DIR/x"'), "b": script(f'{FIXED} && cat "$RUN_DIR/x" >> trace')},
