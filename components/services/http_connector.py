@@ -1,29 +1,41 @@
 import codecs
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from functools import cached_property
 from itertools import chain, repeat
-from typing import IO, Annotated, Any, Literal
-from urllib.parse import quote, urlencode
+from typing import Annotated, Any, BinaryIO, Literal
 
 import httpx
 from pydantic import BeforeValidator, Field
 
-from jobflow.api import Action, Check, Headers, Record, Row, Step, Url, did_you_mean, to_text
+from jobflow.api import (
+    Action,
+    Check,
+    Headers,
+    JobflowError,
+    Record,
+    Results,
+    Row,
+    Step,
+    StepFailed,
+    Url,
+    did_you_mean,
+    format_duration,
+)
 from jobflow.storage import Location
 
-from .web import Web, WebSettings, checked_headers, final, parse_url, refusal
+from .http_request import URL_FIELD, request_of, url_of
+from .paging import Pages, Paging
+from .web import Web, WebSettings, final, refusal
 
-_FIELD = re.compile(r"\*\{(\w+)\}")
 _ISSUED_TOKEN = re.compile(r'"((?:access|refresh|id)_token)"\s*:\s*"([^"]{8,})"')
 _UPPER_CASE = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 _Seconds = Annotated[float, Field(ge=0, le=86_400)]
 _SecondsText = Annotated[str, Field(pattern=r"^ *[0-9]{1,5}(\.[0-9]+)? *(, *[0-9]{1,5}(\.[0-9]+)? *)*$")]
 _REDIRECTS = range(300, 400)
-_CHUNK_BYTES = 1 << 18
 
 
 class HTTPConnector(Action):
@@ -58,6 +70,7 @@ class HTTPConnector(Action):
         accept_status: list[int] | Literal["any"] = Field(
             [], description='Statuses other than 2xx that are no failure, or "any".'
         )
+        paging: Paging | None = Field(None, description="Fetch every page of a JSON API.")
         follow_redirects: bool = Field(True, description="If false, a redirect is the result.")
         retry_count: int = Field(
             0, ge=0, description="CloverDX's form of `retry`: the tries after the first."
@@ -88,7 +101,7 @@ class HTTPConnector(Action):
     def is_repeatable(self, settings: Settings) -> bool:
         if settings.repeatable is not None:
             return settings.repeatable
-        return settings.request_method in ("GET", "HEAD", "OPTIONS", "TRACE")
+        return bool(settings.paging) or settings.request_method in ("GET", "HEAD", "OPTIONS", "TRACE")
 
     def retries(self, settings: Settings) -> tuple[int, Iterator[float]]:
         if not settings.retry_count:
@@ -98,9 +111,15 @@ class HTTPConnector(Action):
         return settings.retry_count + 1, chain(seconds, repeat(seconds[-1]))
 
     def check(self, check: Check[Settings]) -> None:
+        if paging := check.settings.paging:
+            self.result += Record.of(pageCount="integer", recordCount="long")
+            try:
+                paging.check()
+            except JobflowError as error:
+                check.error(error.message, error.hint, setting="paging")
         super().check(check)
         settings, fields = check.settings, check.input.fields if check.input else {}
-        for name in _FIELD.findall(settings.url or ""):
+        for name in URL_FIELD.findall(settings.url or ""):
             if name not in fields:
                 check.error(f'The token has no field "{name}".', did_you_mean(name, fields), setting="url")
         if problem := _conflict(settings):
@@ -110,42 +129,108 @@ class HTTPConnector(Action):
 
     def depends_on(self, step: Step[Settings]) -> Row | None:
         settings = step.settings
-        uses_token = settings.add_input_fields_as_parameters or _FIELD.search(settings.url or "")
+        uses_token = settings.add_input_fields_as_parameters or URL_FIELD.search(settings.url or "")
         return step.token.row if uses_token else None
 
-    def work(self, step: Step[Settings]) -> Row:
-        settings, web = step.settings, Web(step)
-        if problem := _conflict(settings):
-            raise final(problem)
-        listed = (
-            set(range(300, 1000)) - set(_REDIRECTS)
-            if settings.accept_status == "any"
-            else settings.accept_status
-        )
-        accepted = {*listed, *(() if settings.follow_redirects else _REDIRECTS)}
-        # Looked at first, so that a missing folder is found before the request has acted.
-        target = _target(step)
-        with ExitStack() as opened:
-            response = opened.enter_context(web.exchange(_request(step, web, opened), stops_at=accepted))
-            step.result |= _heading(response)
-            if target and response.is_success:
-                staged = step.effects.stage(
-                    target, append=settings.append_output, make_dirs=settings.make_dirs
-                )
-                staged.stream.writelines(web.chunks(response))
-                return {"outputFilePath": str(target)}
-            body = web.read(response)
-        response.default_encoding = settings.charset
-        text = body.decode(response.encoding or settings.charset, "replace").removeprefix("\ufeff")
-        for name, token in _ISSUED_TOKEN.findall(text):
-            step.keep_secret(name, token)
-        result = {"content": text, "contentByte": body}
-        if not (response.is_success or response.status_code in accepted):
-            raise refusal(response, step.mask(text), result)
-        return result
+    async def execute(self, step: Step[Settings]) -> Results:
+        call = await step.blocking(_Call, step)
+        if paging := step.settings.paging:
+            return await self._all_pages(step, call, Pages(paging, url_of(step), step.mask))
+        return await step.blocking(call.once)
+
+    async def _all_pages(self, step: Step[Settings], call: "_Call", pages: Pages) -> Results:
+        rows = []
+        while pages.url:
+            rows += await self._page(step, call, pages)
+        if pages.doubt:
+            step.log(pages.doubt, "warn")
+        step.log(f"Pages: {pages.count:,}. Records: {pages.record_count:,}.")
+        step.result["pageCount"] = pages.count
+        return rows or {"outputFilePath": str(call.target), "recordCount": pages.record_count}
+
+    async def _page(self, step: Step[Settings], call: "_Call", pages: Pages) -> list[Row]:
+        """Each page has its own attempts: starting again would never get past a rate limit."""
+        number, attempt, (attempts, pauses) = pages.count + 1, 1, self.retries(step.settings)
+        while True:
+            try:
+                return await step.blocking(call.page, pages)
+            except StepFailed as error:
+                error.message = f"Page {number}: {error.message}"
+                if error.is_final or attempt == attempts or step.is_in_doubt:
+                    error.is_final = True
+                    raise
+                attempt, seconds = attempt + 1, max(next(pauses), error.retry_after)
+                pause = format_duration(timedelta(seconds=seconds))
+                step.log(f"{error.message} Attempt {attempt} of {attempts} follows in {pause}.", "warn")
+            await step.pause(seconds)
 
 
 Settings = HTTPConnector.Settings
+
+
+class _Call:
+    """One attempt of a step. Its methods block."""
+
+    def __init__(self, step: Step[Settings]) -> None:
+        self._step, self._settings, self._web = step, step.settings, Web(step)
+        if problem := _conflict(step.settings):
+            raise final(problem)
+        listed = step.settings.accept_status
+        self._accepted = {
+            *(range(400, 1000) if listed == "any" else listed),
+            *(() if step.settings.follow_redirects else _REDIRECTS),
+        }
+        # Looked at first, so that a missing folder is found before the request has acted.
+        self.target = _target(step)
+        self._held = 0
+
+    def once(self) -> Row:
+        with self._exchange(url_of(self._step)) as response:
+            if self.target and response.is_success:
+                self._file.writelines(self._web.chunks(response))
+                return {"outputFilePath": str(self.target)}
+            return self._content(response)
+
+    def page(self, pages: Pages) -> list[Row]:
+        """Fetch the next page, and give its result unless it goes to a file."""
+        assert pages.url
+        with self._exchange(pages.url) as response:
+            result = self._content(response)
+        count = pages.take(response, result["content"])
+        if self.target:
+            # In valid JSON a line break is only ever a space. Writing the text keeps every digit.
+            self._file.write(result["content"].replace("\r", " ").replace("\n", " ").encode() + b"\n")
+            return []
+        self._held += len(result["contentByte"])
+        if self._held > (limit := self._settings.max_content_size):
+            hint = 'Save them with "outFileUrl", or raise "maxContentSize".'
+            raise final(f"The pages so far are larger than {limit:,} bytes.", hint)
+        return [_heading(response) | result | {"recordCount": count}]
+
+    @cached_property
+    def _file(self) -> BinaryIO:
+        assert self.target
+        append, make_dirs = self._settings.append_output, self._settings.make_dirs
+        return self._step.effects.stage(self.target, append=append, make_dirs=make_dirs).stream
+
+    @contextmanager
+    def _exchange(self, url: httpx.URL) -> Iterator[httpx.Response]:
+        with ExitStack() as opened:
+            request = request_of(self._step, self._web, url, opened)
+            with self._web.exchange(request, stops_at=self._accepted) as response:
+                self._step.result |= _heading(response)
+                yield response
+
+    def _content(self, response: httpx.Response) -> Row:
+        body = self._web.read(response)
+        response.default_encoding = self._settings.charset
+        text = body.decode(response.encoding or self._settings.charset, "replace").removeprefix("\ufeff")
+        for name, token in _ISSUED_TOKEN.findall(text):
+            self._step.keep_secret(name, token)
+        result = {"content": text, "contentByte": body}
+        if not (response.is_success or response.status_code in self._accepted):
+            raise refusal(response, self._step.mask(text), result)
+        return result
 
 
 def _conflict(settings: Settings) -> str | None:
@@ -163,6 +248,8 @@ def _conflict(settings: Settings) -> str | None:
         return f"A request has one body, but this has {' and '.join(given)}."
     if settings.out_file_url and settings.response_as_file_name:
         return '"outFileUrl" and "responseAsFileName" exclude each other.'
+    if settings.paging and (settings.accept_status or not settings.follow_redirects):
+        return 'With "paging" every page must succeed, so it excludes "acceptStatus" and "followRedirects".'
     try:
         codecs.lookup(settings.charset)
     except LookupError:
@@ -194,100 +281,3 @@ def _target(step: Step[Settings]) -> Location | None:
     if not settings.make_dirs and not target.parent.stat():
         raise final(f"The folder of {target} does not exist.", 'Create it, or set "makeDirs".')
     return target
-
-
-def _encoded(fields: Row) -> str:
-    pairs = [
-        (name, to_text(each))
-        for name, value in fields.items()
-        for each in (value if isinstance(value, list) else [value])
-        if each is not None
-    ]
-    return urlencode(pairs, quote_via=quote, errors="surrogateescape")
-
-
-def _token_fields(step: Step[Settings], place: str) -> Row:
-    settings = step.settings
-    if not settings.add_input_fields_as_parameters or settings.add_input_fields_as_parameters_to != place:
-        return {}
-    ignored = settings.ignored_fields
-    ignored = re.findall(r"\w+", ignored) if isinstance(ignored, str) else ignored
-    return {name: value for name, value in step.token.row.items() if name not in ignored}
-
-
-def _url(step: Step[Settings]) -> httpx.URL:
-    def field(match: re.Match[str]) -> str:
-        if (value := step.token.row.get(match[1])) is None:
-            raise final(f'The URL needs the field "{match[1]}", which is null.')
-        text = quote(to_text(value), safe="", errors="surrogateescape")
-        return text if text.strip(".") else text.replace(".", "%2E")
-
-    url = parse_url(_FIELD.sub(field, step.settings.url))
-    if query := _encoded(_token_fields(step, "QUERY") | step.settings.request_parameters):
-        return url.copy_with(query=b"&".join(filter(None, [url.query, query.encode()])))
-    return url
-
-
-def _request(step: Step[Settings], web: Web, opened: ExitStack) -> httpx.Request:
-    settings = step.settings
-    implied, body = _body(step, opened)
-    if settings.out_file_url or settings.response_as_file_name:
-        implied["Accept-Encoding"] = "identity"
-    if cookies := settings.request_cookies:
-        if any(";" in name + value for name, value in cookies.items()):
-            raise final("A cookie cannot hold a semicolon.")
-        implied["Cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
-    raw = {name: value for name, _, value in (line.partition(":") for line in settings.raw_headers)}
-    headers = checked_headers(implied, settings.header_properties, settings.headers, raw)
-    return web.request(settings.request_method, _url(step), acts=True, headers=headers, **body)
-
-
-def _body(step: Step[Settings], opened: ExitStack) -> tuple[dict[str, str], Row]:
-    """The headers that the body implies, and httpx's arguments for it."""
-    settings = step.settings
-    if settings.in_file_url:
-        source = step.files.locate(settings.in_file_url)
-        size = source.describe().size
-        headers = {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
-        return headers, {"content": _Upload(step, source, size)}
-    if settings.multipart_entities or settings.multipart_files:
-        parts: list[Any] = [(name, (None, text)) for name, text in settings.multipart_entities.items()]
-        for name, url in settings.multipart_files.items():
-            source = step.files.locate(url)
-            parts.append((name, (source.name, _seekable(source, opened))))
-        return {}, {"files": parts}
-    if form := _token_fields(step, "BODY") | settings.form_fields:
-        return {"Content-Type": "application/x-www-form-urlencoded"}, {"content": _encoded(form)}
-    if text := settings.request_content:
-        kind = "application/json" if text.lstrip().startswith(("{", "[")) else "text/plain"
-        try:
-            content = text.encode(settings.charset)
-        except UnicodeEncodeError as error:
-            raise final(f"The body holds {text[error.start]!r}, which {settings.charset} lacks.") from None
-        return {"Content-Type": f"{kind}; charset={settings.charset}"}, {"content": content}
-    return {}, {"content": settings.request_content_byte}
-
-
-def _seekable(source: Location, opened: ExitStack) -> IO[bytes]:
-    """httpx measures a part, and rewinds it to send it again."""
-    if source.local_path:
-        return opened.enter_context(source.local_path.open("rb"))
-    spool = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    with source.open_read() as stream:
-        shutil.copyfileobj(stream, spool)
-    spool.flush()
-    return spool
-
-
-class _Upload:
-    """Reads the file anew each time, since a login or a redirect sends the body again."""
-
-    def __init__(self, step: Step[Settings], source: Location, size: int) -> None:
-        self._step, self._source, self._size = step, source, size
-
-    def __iter__(self) -> Iterator[bytes]:
-        done = 0
-        with self._source.open_read() as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                self._step.progress(done := done + len(chunk), self._size)
-                yield chunk

@@ -28,6 +28,8 @@ MAX_READING_SECONDS = 600
 MAX_QUOTED_LENGTH = 300
 TOKEN_MARGIN_SECONDS = 30
 _WORTH_RETRYING = {408, 423, 425, 429, *range(500, 600)} - {501, 505}
+# The server itself may have acted, or may still.
+_NO_ANSWER_BEHIND_GATEWAY = (502, 504)
 # Any other header may be a credential, and stays with the server that it was meant for.
 _FOR_ANY_SERVER = re.compile(r"accept.*|content-.*|host|range|transfer-encoding|user-agent|soapaction")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -94,12 +96,14 @@ def _retry_after(response: httpx.Response) -> float:
     return 0
 
 
+def excerpt(body: str) -> str:
+    """The start of a body, for a message. Mask the body first, since this may cut a secret in two."""
+    return " ".join(body[: MAX_QUOTED_LENGTH * 10].split())[:MAX_QUOTED_LENGTH].rstrip(".")
+
+
 def refusal(response: httpx.Response, body: str, result: Row | None = None) -> StepFailed:
-    """The failure for a status that is not accepted. `body` must be masked, since it is cut short."""
-    pause, quoted = (
-        _retry_after(response),
-        " ".join(body[: MAX_QUOTED_LENGTH * 10].split())[:MAX_QUOTED_LENGTH],
-    )
+    """The failure for a status that is not accepted. `body` must be masked."""
+    pause, quoted = _retry_after(response), excerpt(body)
     message = f"{shown(response.request)} answered {response.status_code} {response.reason_phrase}".rstrip()
     hint = None
     if pause > MAX_RETRY_AFTER_SECONDS:
@@ -107,7 +111,7 @@ def refusal(response: httpx.Response, body: str, result: Row | None = None) -> S
     elif response.next_request:
         hint = f"It points to {origin(response.next_request.url)}{response.next_request.url.path}"
     is_final = response.status_code not in _WORTH_RETRYING or pause > MAX_RETRY_AFTER_SECONDS
-    message += f": {quoted}" if quoted else "."
+    message += f": {quoted}." if quoted else "."
     return StepFailed(message, hint, result=result, retry_after=pause, is_final=is_final)
 
 
@@ -169,7 +173,8 @@ class Web:
         """The response after redirects, other than those with a status in `stops_at`. Its body is unread."""
         try:
             with closing(self._follow(request, logs_in, stops_at)) as response:
-                if response.request.method == request.method and not response.is_success:
+                is_refused = not (response.is_success or response.status_code in _NO_ANSWER_BEHIND_GATEWAY)
+                if response.request.method == request.method and is_refused:
                     self._step.may_have_acted = False
                 yield response
         except httpx.HTTPError as error:

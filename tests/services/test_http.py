@@ -237,3 +237,11 @@ def test_retries_as_cloverdx_writes_them(project, web, delay):
     assert len(web.requests) == 4
     project.job({"get": request(url, retryCount=1, retryDelay="soon")})
     assert project.check()
+
+
+@pytest.mark.parametrize("code", [502, 504])
+def test_a_post_that_a_gateway_gave_up_on_is_in_doubt(project, web, code):
+    assert "may have taken effect" in failure(
+        project, web.on("/", (code, "")), requestMethod="POST", retry=RETRY
+    )
+    assert len(web.requests) == 1

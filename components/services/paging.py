@@ -1,0 +1,148 @@
+"""How an API's pages follow one another."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+from urllib.parse import quote, unquote_plus, urljoin
+
+import httpx
+from pydantic import Field
+
+from jobflow.api import Settings, StepFailed
+
+from ..readers.json_paths import compile_path
+from .web import excerpt, final, origin, parse_url
+
+# httpx's own reading misses rel="next last", and cuts a URL at a semicolon.
+_NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?;\s*rel\s*=\s*["']?(?:\w+ +)*next(?![\w-])""", re.IGNORECASE)
+_NEEDS = {"link": (), "url": ("next",), "cursor": ("next", "parameter"), "page": ("first",), "offset": ()}
+_TAKES = {"page": ("parameter",), "offset": ("parameter", "first")}
+
+
+class Paging(Settings):
+    by: Literal["link", "url", "cursor", "page", "offset"] = Field(description="What leads to the next page.")
+    records: str = Field("@", description="JMESPath to a page's list of records. By default, the whole body.")
+    next: str | None = Field(None, description="JMESPath to the next page's URL or cursor.")
+    parameter: str | None = Field(None, description="The query parameter for the cursor, page or offset.")
+    first: int | None = Field(None, ge=0, description="The number of the first page, or the first offset.")
+    more: str | None = Field(None, description="JMESPath that is false on the last page.")
+    max_pages: int = Field(100_000, ge=1, description="Fail if there are more pages than this.")
+
+    def check(self) -> None:
+        for name in ("next", "parameter", "first"):
+            is_given = getattr(self, name) is not None
+            if name in _NEEDS[self.by] and not is_given:
+                raise final(f'Paging by {self.by} needs "{name}".', Paging.model_fields[name].description)
+            if is_given and name not in (*_NEEDS[self.by], *_TAKES.get(self.by, ())):
+                raise final(f'Paging by {self.by} has no use for "{name}".', 'Remove it, or change "by".')
+        for expression in filter(None, (self.records, self.next, self.more)):
+            compile_path(expression)
+
+
+class Pages:
+    """`url` is the page to fetch now, or None after the last."""
+
+    def __init__(self, paging: Paging, url: httpx.URL, mask: Callable[[str], str]) -> None:
+        self._paging, self._start, self._mask = paging, url, mask
+        self._seen: dict[bytes, int] = {}
+        self.count = self.record_count = 0
+        # Why the only page may not have been the last.
+        self.doubt: str | None = None
+        self.url: httpx.URL | None = self._counted() if paging.by in ("page", "offset") else url
+
+    def take(self, response: httpx.Response, text: str) -> int:
+        """Go on past this page, and give its number of records. After a failure that is not final, try again."""
+        paging = self._paging
+        try:
+            body = json.loads(text)
+        except (ValueError, RecursionError):
+            raise StepFailed(
+                f"The response is not JSON: {excerpt(self._mask(text)) or 'it is empty'}."
+            ) from None
+        records = compile_path(paging.records)(body)
+        if not isinstance(records, list):
+            # An error that comes with the status 200 must not pass for the last page.
+            message = f'The response has no list at "{paging.records}": {excerpt(self._mask(text))}.'
+            raise StepFailed(message, 'Check "records" in "paging".')
+        has_more = compile_path(paging.more)(body) if paging.more else True
+        if not isinstance(has_more, bool):
+            raise final(f'"{paging.more}" is neither true nor false in the response.')
+        self.count += 1
+        self.record_count += len(records)
+        self.url = self._following(response, body, records) if has_more else None
+        if self.url:
+            self._check_progress(records)
+        elif paging.more and has_more:
+            raise final(f'"{paging.more}" says that there is more, but nothing leads to another page.')
+        return len(records)
+
+    def _following(self, response: httpx.Response, body: Any, records: list[Any]) -> httpx.URL | None:
+        paging = self._paging
+        if paging.by in ("page", "offset"):
+            return self._counted() if records else None
+        if paging.next is None:
+            link = _NEXT_LINK.search(response.headers.get("Link", ""))
+            return self._linked(response, link[1]) if link else None
+        found = compile_path(paging.next)(body)
+        if found is None and records and self.count == 1:
+            self._check_name(paging.next, body)
+        if found is None or found is False or found == "":
+            return None
+        if type(found) not in (str, int):
+            raise final(f'"{paging.next}" is neither text nor a whole number in the response.')
+        return self._linked(response, str(found)) if paging.by == "url" else self._with(found)
+
+    def _counted(self) -> httpx.URL:
+        done = self.count if self._paging.by == "page" else self.record_count
+        return self._with((self._paging.first or 0) + done)
+
+    def _with(self, value: object) -> httpx.URL:
+        """The rest of the query stays as it was written."""
+        name = self._paging.parameter or self._paging.by
+        pairs = self._start.query.decode().split("&")
+        kept = [pair for pair in pairs if pair and unquote_plus(pair.partition("=")[0]) != name]
+        added = f"{quote(name, '')}={quote(str(value), '', errors='replace')}"
+        return self._start.copy_with(query="&".join([*kept, added]).encode())
+
+    def _linked(self, response: httpx.Response, link: str) -> httpx.URL:
+        start, url = self._start, parse_url(urljoin(str(response.url), link))
+        if url.netloc != start.netloc:
+            message = f"The next page is on {origin(url)}, but the credentials are for {origin(start)}."
+            raise final(message, 'Start "url" there, or page by cursor, page or offset.')
+        # A server behind a proxy often writes http: in its links.
+        scheme = "https" if "https" in (start.scheme, url.scheme) else "http"
+        return url.copy_with(scheme=scheme, userinfo=start.userinfo)
+
+    def _check_progress(self, records: list[Any]) -> None:
+        """A server that ignores the parameter would give its first page for ever."""
+        content = json.dumps(records) if records else str(self.url)
+        earlier = self._seen.setdefault(hashlib.sha256(content.encode()).digest(), self.count)
+        if earlier != self.count:
+            hint = 'Check "parameter" and "next" in "paging", or set "more".'
+            raise final(f"It is the same as page {earlier}.", hint)
+        if self.count >= self._paging.max_pages:
+            raise final(f"There are more than {self.count:,} pages.", 'Raise "maxPages" in "paging".')
+
+    def _check_name(self, expression: str, body: Any) -> None:
+        """A misspelt name looks like the last page, where many servers leave the key out."""
+        paths = list(_paths(body))
+        if expression in paths or not re.fullmatch(r"[\w.]+", expression):
+            return
+        for path in paths:
+            if _bare(path) == _bare(expression):
+                raise final(f'The response has no "{expression}".', f'Did you mean "{path}"?')
+        self.doubt = (
+            f'The first page has no "{expression}", so it is the last. It has: {", ".join(paths[:20])}.'
+        )
+
+
+def _paths(value: Any, above: str = "") -> Iterator[str]:
+    for name, inner in value.items() if isinstance(value, dict) else ():
+        yield above + name
+        yield from _paths(inner, f"{above}{name}.")
+
+
+def _bare(path: str) -> str:
+    return re.sub(r".*\.|[_-]", "", path).lower()

@@ -1,0 +1,107 @@
+import json
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from tests.runtime.parts import SEEN, keep
+from tests.servers.http import run_web_server
+
+RETRY = {"attempts": 2, "delay": "1ms"}
+CURSOR = {"by": "cursor", "records": "data", "next": "meta.next", "parameter": "after"}
+PRICE = "12345678901234567.10"
+
+
+def orders(request):
+    """Five orders, two to a page, with every way to the next page at once."""
+    query = dict(parse_qsl(urlsplit(request.path).query))
+    assert (query["key"], request.headers["Authorization"]) == ("a b", "Bearer tok-12345")
+    start = int(query.get("after", "+0").removeprefix("+")) + int(query.get("offset", 0))
+    start += 2 * (int(query.get("page", 1)) - 1)
+    after = f"+{start + 2}" if start < 3 else None
+    link = after and f"?key=a%20b&x=;&after=%2B{start + 2}"
+    data = [{"id": id, "price": "PRICE"} for id in range(5)[start : start + 2]]
+    body = json.dumps({"data": data, "meta": {"next": after, "url": link, "more": bool(after)}}, indent=1)
+    headers = {"Link": f'<?first>; rel="first", <{link}>; title="a=b"; rel="last next"'} if link else {}
+    return 200, body.replace('"PRICE"', PRICE), headers
+
+
+def fetch(url, paging, **settings):
+    login = {"bearerToken": "tok-12345", "requestParameters": {"key": "a b"}}
+    return {"type": "HTTPConnector", "url": url, "paging": paging, **login, **settings}
+
+
+@pytest.mark.parametrize(
+    ("paging", "requests"),
+    [
+        ({"by": "link"}, 3),
+        ({"by": "url", "next": "meta.url"}, 3),
+        (CURSOR, 3),
+        ({"by": "page", "first": 1}, 4),
+        ({"by": "page", "first": 1, "more": "meta.more"}, 3),
+        ({"by": "offset"}, 4),
+    ],
+)
+def test_every_page_reaches_a_reader_with_every_digit(project, web, paging, requests):
+    get = fetch(web.on("/", orders), {"records": "data"} | paging, outFileUrl="orders.jsonl")
+    read = {"type": "JSONReader", "fileURL": "orders.jsonl", "records": "data", "phase": 1}
+    write = {"type": "FlatFileWriter", "fileURL": "orders.csv", "phase": 1}
+    records = {"Order": {"id": "long", "price": "decimal(20,2)"}}
+    project.graph({"get": get, "read": read, "write": write}, "read > write Order", records=records)
+    project.succeed()
+    assert project.lines("orders.csv")[1:] == [f"{id},{PRICE}" for id in range(5)]
+    assert len(web.requests) == requests
+
+
+def test_each_page_is_a_token_and_has_its_own_attempts(project, web):
+    url = web.on("/", (429, ""), orders, (200, "<html>"), orders, (200, '{"error": "busy"}'), orders)
+    components = {
+        "get": fetch(url, CURSOR, retry=RETRY),
+        "keep": keep('$in.0.recordCount + "/" + $in.0.pageCount'),
+    }
+    project.job(components, "get > keep", dictionary=SEEN)
+    assert project.succeed()["seen"] == ["2/3", "2/3", "1/3"]
+
+
+def test_a_failed_page_leaves_no_file_and_a_resume_fetches_all(project, web):
+    url = web.on("/", orders, (503, ""), (200, '{"error": "busy"}'), orders)
+    project.job({"get": fetch(url, CURSOR, retry=RETRY, outFileUrl="orders.jsonl")})
+    assert 'Page 2: The response has no list at "data": {"error": "busy"}' in project.fail()
+    assert len(web.requests) == 3 and not (project / "orders.jsonl").exists()
+    assert project.resume().ok and len(project.lines("orders.jsonl")) == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"parameter": "ignored"}, "Page 2: It is the same as page 1"),
+        ({"next": "Next"}, 'Did you mean "meta.next"?'),
+        ({"next": "meta.cursor", "more": "meta.more"}, "nothing leads to another page"),
+        ({"next": "meta"}, "neither text nor a whole number"),
+        ({"more": "more"}, "neither true nor false"),
+        ({"maxPages": 2}, "more than 2 pages"),
+    ],
+)
+def test_wrong_paging_does_not_pass_for_all_of_the_data(project, web, change, message):
+    project.job({"get": fetch(web.on("/", orders), CURSOR | change)})
+    assert message in project.fail()
+
+
+def test_a_link_takes_no_credentials_to_another_server(project, web):
+    with run_web_server() as other:
+        url = web.on("/", (200, "[1]", {"Link": f"<{other.url()}>; rel=next"}))
+        project.job({"get": fetch(url, {"by": "link"})})
+        assert "The next page is on" in project.fail()
+        assert other.requests == []
+
+
+def test_a_timeout_ends_the_paging(project, web):
+    url = web.on("/", lambda request: (200, json.dumps([request.path])))
+    project.job({"get": fetch(url, {"by": "offset"}, timeout="200ms", outFileUrl="all.jsonl")})
+    assert "timeout" in project.fail()
+    assert sorted(path.name for path in project.root.iterdir()) == [".jobflow", "job.json"]
+
+
+@pytest.mark.parametrize("paging", [{"by": "page"}, {"by": "link", "next": "a"}, CURSOR | {"next": "a b"}])
+def test_check_finds_unusable_paging(project, web, paging):
+    project.job({"get": fetch(web.url(), paging)})
+    assert len(project.check()) == 1
