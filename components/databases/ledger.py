@@ -33,7 +33,14 @@ def _key(*parts: str) -> str:
     return sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()
 
 
+class Twin(JobflowError):
+    """The same file has come from another folder. Its load is entered, should the caller go on."""
+
+
 class _Entry(NamedTuple):
+    load_key: str
+    # With its source, if it has one.
+    file_name: str
     file_id: int
     content_hash: str
     writer: str
@@ -42,7 +49,9 @@ class _Entry(NamedTuple):
 class Ledger:
     """One writer's load of one file. Use it within `session.using`."""
 
-    def __init__(self, session: Session, target: str, file: IntakeFile, writer: str) -> None:
+    def __init__(
+        self, session: Session, target: str, file: IntakeFile, writer: str, warn: Callable[[str], None]
+    ) -> None:
         self._session = session
         self._driver: Driver = session.driver
         self._name = [self._driver.fold(TABLE)]
@@ -50,7 +59,8 @@ class Ledger:
         self._target = target
         self._file = file
         self._writer = writer
-        # By name and not by id, which would not outlive the journal.
+        self._warn = warn
+        # By name and not by id, which would not outlive the journal. Namesakes of all sources share it.
         self._file_key = _key(target, file.canonical_name)
 
     def _run(self, sql: str, *values: Any) -> Any:
@@ -66,8 +76,9 @@ class Ledger:
             f"{name} {driver.column_type(parse_type(kind), name.endswith('_key'))} NOT NULL"
             for name, kind in _COLUMNS.items()
         ]
-        definitions = ", ".join([*columns, "PRIMARY KEY (file_key, load_key)"])
-        self._session.create_table(self._name, definitions)
+        # The second key is the one way to index file_id that all databases spell alike.
+        keys = ["PRIMARY KEY (file_key, load_key)", "UNIQUE (file_id, file_key, load_key)"]
+        self._session.create_table(self._name, ", ".join([*columns, *keys]))
 
     def claim(
         self, on_changed: OnChanged, is_sibling: Callable[[str], bool], id_column: Callable[[], str]
@@ -77,44 +88,70 @@ class Ledger:
         `is_sibling` tells the other writers of this job, which load parts of their own.
         """
         self._require_table()
+        file, bare_name = self._file, storable(self._file.canonical_name)
         found = self._run(
-            "SELECT file_id, content_hash, writer FROM {ledger} WHERE file_key = {0}", self._file_key
+            f"SELECT {', '.join(_Entry._fields)} FROM {{ledger}}"
+            " WHERE file_key = {0} AND (file_name IN ({1}, {2}) OR content_hash = {3})",
+            *(self._file_key, file.full_name, bare_name, file.content_hash),
         )
         entries = [_Entry(*row) for row in found.fetchall()]
-        same = [each for each in entries if each.content_hash == self._file.content_hash]
+        # An entry without a source may be anybody's: its content is not loaded again, but only its id
+        # shows that its rows are this file's.
+        unplaced = [each for each in entries if each.file_name == bare_name]
+        own = {each for each in entries if each.file_name == file.full_name}
+        own |= {each for each in unplaced if each.file_id == file.id}
+        same = [each for each in (*own, *unplaced) if each.content_hash == file.content_hash]
         if any(each.writer == self._writer or not is_sibling(each.writer) for each in same):
             return False
-        if entries and not same and on_changed != "append":
+        if own and not same and on_changed != "append":
             if on_changed == "fail":
                 raise JobflowError(
-                    f"{self._file.canonical_name} was loaded into {self._target} before, with other content.",
+                    f"{file.canonical_name} was loaded into {self._target} before, with other content.",
                     'Set "onChanged" to "replace" to take its old rows out, or to "append" to keep them.',
                 )
-            self._take_out({each.file_id for each in entries}, id_column())
+            self._take_out(own, id_column())
+        elif unplaced and not (own or same) and on_changed != "append":
+            self._warn(
+                f"Another {file.canonical_name} was loaded into {self._target} before. It is not known to have "
+                f"come from {file.source}, so its rows stay. They have the file id {unplaced[0].file_id}."
+            )
+        self._enter()
+        twins = (each for each in entries if each.content_hash == file.content_hash)
+        if not (same or file.is_source_named) and (twin := next(twins, None)):
+            other = twin.file_name.rpartition("/")[0]
+            raise Twin(
+                f"{file.canonical_name} was loaded into {self._target} from {other}, with the same content.",
+                f'If it is that file again, set "fileSource" to "{other}". '
+                f'If it is another sender\'s, set "fileSource" to "{file.source}".',
+            )
+        return True
+
+    def _enter(self) -> None:
         file, marks = self._file, ", ".join(f"{{{index}}}" for index in range(len(_COLUMNS)))
         self._run(
             f"INSERT INTO {{ledger}} ({', '.join(_COLUMNS)}) VALUES ({marks})",
             *(
                 self._file_key,
-                _key(file.content_hash, self._writer),
+                _key(file.content_hash, self._writer, file.source),
                 self._target,
-                storable(file.canonical_name),
+                file.full_name,
             ),
             *(file.id, file.content_hash, self._writer, datetime.now(UTC).isoformat(timespec="seconds")),
         )
-        return True
 
-    def _take_out(self, file_ids: set[int], column: str) -> None:
-        for file_id in file_ids:
-            sql = "SELECT target_table, file_name FROM {ledger} WHERE file_id = {0} AND file_key <> {1}"
-            for target, name in self._run(sql, file_id, self._file_key).fetchall():
+    def _take_out(self, entries: set[_Entry], column: str) -> None:
+        for each in entries:
+            sql = "DELETE FROM {ledger} WHERE file_key = {0} AND load_key = {1}"
+            self._run(sql, self._file_key, each.load_key)
+        for file_id in {each.file_id for each in entries}:
+            sql = "SELECT target_table, file_name FROM {ledger} WHERE file_id = {0}"
+            for target, name in self._run(sql, file_id).fetchall():
                 if target == self._target:
                     raise JobflowError(
-                        f"The old rows of {self._file.canonical_name} cannot be told from those of {name}: "
+                        f"The old rows of {self._file.full_name} cannot be told from those of {name}: "
                         f"both have the file id {file_id}, from different journals.",
                         f"Delete the old rows, and the file's rows in {TABLE}, by hand.",
                     )
             escaped = self._driver.escape_placeholders
             where = f"{escaped(column)} = {self._driver.placeholder(1)}"
             self._driver.run(f"DELETE FROM {escaped(self._target)} WHERE {where}", (file_id,))
-        self._run("DELETE FROM {ledger} WHERE file_key = {0}", self._file_key)

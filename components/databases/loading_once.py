@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from jobflow import api
-from jobflow.api import Check, IntakeFile, JobflowError, Services, Stream
+from jobflow.api import Check, Context, IntakeFile, JobflowError, Services, Step, Stream
 from jobflow.storage import Location
 
+from ..intake.sources import source_of
 from .ledger import Ledger, OnChanged
 from .reading import find
 from .sessions import Session
@@ -61,15 +62,24 @@ def file_of(stream: "Stream[DatabaseWriter.Settings]", reader: Any) -> IntakeFil
     """The file that the rows come from, if the ledger or a column needs it."""
     context, settings = stream.context, stream.settings
     if context.file and not settings.file_url:
+        if settings.file_source is not None:
+            raise JobflowError('"fileSource" has no effect here.', "Set it on the ProcessFiles component.")
         return _as_decrypted(stream, reader, context.file)
     if not (settings.ledger or settings.file_id_column or settings.file_url):
         return None
     found = _sources(stream, reader)
     if len(found) != 1:
         raise JobflowError("The ledger and the file id need the one file that is being loaded.", _NAME_IT)
-    canonical = api.canonical_name(found[0].name)
-    [file_id] = api.file_ids(context.run, [canonical])
-    return IntakeFile(file_id, found[0].name, canonical, api.content_hash(found[0], stream.check_cancelled))
+    [location], canonical = found, api.canonical_name(found[0].name)
+    if settings.file_source is not None:
+        source, is_named = settings.file_source, True
+    elif context.file:
+        source, is_named = context.file.source, context.file.is_source_named
+    else:
+        source, is_named = source_of(context, location.parent), False
+    [file_id] = api.file_ids(context.run, [canonical], source)
+    content = api.content_hash(location, stream.check_cancelled)
+    return IntakeFile(file_id, location.name, canonical, content, source=source, is_source_named=is_named)
 
 
 def _writers_of_file(owner: Services) -> set[str]:
@@ -104,6 +114,8 @@ def is_due(
             )
         return driver.quote(columns[place])
 
+    # Before any wait for a lock, during which the sender could replace the file.
+    file.before_load()
     with session.using(stream.check_cancelled, writes=True) as driver:
         target = driver.identity(driver.table_name(settings.table)) if settings.table else "(SQL)"
         part, load = settings.ledger_part, context.run.caller_token
@@ -111,7 +123,7 @@ def is_due(
 
 
 def claim(
-    owner: Services,
+    owner: Context[Any] | Step[Any],
     session: Session,
     file: IntakeFile,
     target: str,
@@ -131,5 +143,4 @@ def claim(
             f"This writer has loaded a part of {file.name}, so the ledger would take this one for a repeat.",
             'Tell the parts apart with "ledgerPart", or set "ledger" to false.',
         )
-    file.before_load()
-    return Ledger(session, target, file, writer).claim(on_changed, is_sibling, id_column)
+    return Ledger(session, target, file, writer, owner.warn).claim(on_changed, is_sibling, id_column)

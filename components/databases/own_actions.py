@@ -52,6 +52,7 @@ class Database:
         step = self._step
         if not step.file:
             raise JobflowError("There is no file to enter in the ledger.", "Run this under ProcessFiles.")
+        step.file.before_load()
         with self._session.using(step.check_cancelled, writes=True) as driver:
             target, column = driver.identity(driver.table_name(table)), driver.fold(file_id_column)
             load = (step.run.caller_token, step.token.id)

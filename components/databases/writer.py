@@ -24,7 +24,7 @@ from jobflow.api import (
 
 from .binding import Values, check_sql, only_statement
 from .drivers.base import Column, Driver
-from .ledger import OnChanged
+from .ledger import OnChanged, Twin
 from .loading import Loader, Reject, load, statement_loader, table_loader
 from .loading_once import feeding_reader, file_of, is_due
 from .reader import DatabaseReader
@@ -64,6 +64,9 @@ class DatabaseWriter(DataComponent):
         file_url: Url | None = Field(
             None,
             description="The file being loaded, if it is neither ProcessFiles' nor that of the one reader.",
+        )
+        file_source: str | None = Field(
+            None, description="Outside ProcessFiles: a name for the file's sender. By default, its folder."
         )
 
         @property
@@ -138,7 +141,14 @@ class DatabaseWriter(DataComponent):
             )
             batches = (Batch(self._record, data) for data in held)
         settings, file = stream.settings, file_of(stream, self._reader)
-        if file and _is_ledgered(stream) and not is_due(stream, session, file, self._record):
+        try:
+            is_loaded = file and _is_ledgered(stream) and not is_due(stream, session, file, self._record)
+        except Twin:
+            # Two senders' files with nothing but a header are alike, and neither can double a row.
+            if next(batches, None):
+                raise
+            is_loaded = False
+        if file and is_loaded:
             message = f"{file.name} was loaded before, so its rows were not loaded again."
             stream.context.log(message)
             stream.context.report(message, 0)

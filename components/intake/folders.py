@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from jobflow.api import WRAPPINGS, Step, canonical_name, content_hash
-from jobflow.storage import FileInfo, Location, StorageError, move_file
+from jobflow.storage import Location, StorageError, move_file
 
 _WHEREABOUTS = "whereabouts"
 _naming = threading.Lock()
@@ -33,6 +33,10 @@ def _free_name(folder: Location, name: str) -> Location:
             taken, free = (middle, free) if is_taken(middle) else (taken, middle)
         _spoken_for.add(numbered(free))
     return numbered(free)
+
+
+def _stamp(file: Location) -> str | None:
+    return (info := file.stat()) and f"{info.size} {info.modified}"
 
 
 class Claims:
@@ -71,7 +75,6 @@ class Tracked:
         # The names of the other files that came in, which are never taken for this one.
         self._others = others
         self.state: dict[str, Any] = step.remembered(_WHEREABOUTS) or {}
-        self._as_loaded: FileInfo | None = None
         self._located: dict[str | None, Location] = {}
 
     def _note(self, *, at_once: bool = True, **changes: Any) -> None:
@@ -102,23 +105,25 @@ class Tracked:
         """Note the content that the child run is to work on."""
         start = file if is_new_run else self.start
         # A new run is committed before it acts, and takes this along.
-        self._note(
-            at_once=not is_new_run, start=start.url, hash=self._hash(file), failedHash=None, target=None
-        )
+        cleared = dict.fromkeys(("failedHash", "target", "asLoaded"))
+        self._note(at_once=not is_new_run, start=start.url, hash=self._hash(file), **cleared)
 
     def start_again(self, reported: Location | None) -> bool:
         """The hash stays, so that the ledger knows the file even after decryption. False if it is gone."""
         found = self.current(reported)
         if found:
-            self._note(start=found.url, source=found.url)
+            as_loaded = self.state.get("asLoaded") if found == self.start else None
+            self._note(start=found.url, source=found.url, asLoaded=as_loaded)
         return bool(found)
 
     def note_load(self) -> None:
-        self._as_loaded = self.start.stat()
+        if not self.state.get("asLoaded"):
+            self._note(asLoaded=_stamp(self.start))
 
     def has_changed_since_load(self, file: Location) -> bool:
         """Its sender may have replaced it, and the new content must not pass for loaded."""
-        if not (self._as_loaded and file == self.start) or file.stat() == self._as_loaded:
+        as_loaded = self.state.get("asLoaded")
+        if not (as_loaded and file == self.start) or _stamp(file) == as_loaded:
             return False
         return bool(self._hash(file) != self.state["hash"])
 

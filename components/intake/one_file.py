@@ -20,7 +20,7 @@ from jobflow.api import (
     status,
     within_time,
 )
-from jobflow.storage import Location
+from jobflow.storage import Location, StorageError
 
 from ..files.operations import contains
 from ..jobs.calling import child_parameters
@@ -58,9 +58,11 @@ class FileStep:
 
     def request(self) -> RunRequest:
         step, listed, start = self._step, self._listed, self._tracked.start
+        policy = self._settings.on_error
         file = IntakeFile(
             *(listed["fileId"], listed["name"], listed["canonicalName"], self._tracked.state.get("hash", "")),
-            *(self._settings.on_error, step.run.usable_connections),
+            *("die" if policy == "defer" else policy, step.run.usable_connections),
+            *(listed["source"], self._settings.file_source is not None),
         )
         file.before_write = partial(self._claims.take, listed["name"])
         file.before_load = self._tracked.note_load
@@ -85,6 +87,9 @@ class FileStep:
         if found is None:
             # Unless it failed, the child may have moved it itself.
             return bool(step.child_id) and not tracked.state.get("failedHash")
+        if not tracked.state.get("failedHash"):
+            # Its sender may have replaced it while the run was down.
+            is_repaired = tracked.has_changed_since_load(found)
         # A child that has renamed the file cannot start anew: its first steps have nothing left to work on.
         if is_repaired and found == tracked.start:
             step.child_id = None
@@ -119,7 +124,7 @@ class FileStep:
         for attempt, seconds in (
             zip(range(2, retry.attempts + 1), retry.pauses(), strict=False) if retry else ()
         ):
-            if not (step.carried and await step.blocking(self._tracked.start_again, self._reported(result))):
+            if not (step.carried and await step.blocking(self._start_again, result)):
                 break
             step.log(f"{name}: {outcome['errorMessage']} Attempt {attempt} follows.", "warn")
             await step.pause(seconds)
@@ -151,14 +156,28 @@ class FileStep:
             row |= {"status": status.ERROR, "errorMessage": ignored[0], "policy": "ignore"}
         return row, result
 
+    def _start_again(self, result: RunResult | None) -> bool:
+        return self._tracked.start_again(self._reported(result))
+
     def _reported(self, result: RunResult | None) -> Location | None:
         path = result and result.dictionary.get("path")
-        return self._step.files.locate(path) if path else None
+        if not path:
+            return None
+        if not (self._tracked.original.is_local or "://" in path):
+            # A file action's plain `path` does not say which server it is on.
+            remote: Location = self._tracked.original.parent / path
+            try:
+                if remote.stat():
+                    return remote
+            except StorageError as error:
+                if error.is_lost_connection:
+                    raise
+        return self._step.files.locate(path)
 
     async def _finish(self, row: Row, result: RunResult | None) -> Row:
         step, has_failed = self._step, row["status"] != status.FINISHED_OK
         step.is_destructive = True
-        final = await step.blocking(self._put_away, self._reported(result), has_failed, grace=None)
+        final = await step.blocking(self._put_away, result, has_failed, grace=None)
         if has_failed:
             row["errorMessage"] = f"{row['name']}: {row['errorMessage']}"
         where = f"It is now {final}." if final else "Its job moved it."
@@ -170,11 +189,11 @@ class FileStep:
         )
         return row | {"path": final and path_of(final)}
 
-    def _put_away(self, reported: Location | None, has_failed: bool) -> Location | None:
+    def _put_away(self, result: RunResult | None, has_failed: bool) -> Location | None:
         tracked, url = self._tracked, self._settings.fail_url if has_failed else self._settings.archive_url
         if moved := tracked.finished_move():
             return moved
-        file = tracked.current(reported)
+        file = tracked.current(self._reported(result))
         if (
             file
             and file != tracked.original

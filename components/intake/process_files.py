@@ -33,12 +33,15 @@ from jobflow.storage import StorageError
 from ..jobs.calling import RunSettings, check_call, check_passed, child_job, find_child
 from .folders import Claims
 from .one_file import FileStep
+from .sources import source_of
+from .turns import Turn
 
 _ENTRIES = {
     "path": {"type": "string", "input": True, "output": True},
     "name": {"type": "string", "input": True},
     "fileId": {"type": "long", "input": True},
 }
+_PLACE_SETTINGS = ("incomingURL", "connection", "pattern", "regex")
 _SUMMARY = Record.of(
     status="string", errorMessage="string", fileCount="long", failedCount="long", recordCount="long"
 )
@@ -77,10 +80,15 @@ class ProcessFiles(Component):
             None,
             description="Matched from the start of a name. Its first group, if any, is the canonical name.",
         )
-        on_error: Literal["die", "skip", "ignore"] = Field(
+        file_source: str | None = Field(
+            None,
+            description="A name for the sender, whose files are told from others of the same name. "
+            "By default, the incoming folder.",
+        )
+        on_error: Literal["die", "defer", "skip", "ignore"] = Field(
             "die",
-            description="After a failure: stop, go to the next file, or go to the file's next step. "
-            "A step of the child can override it.",
+            description="After a failure: stop, fail once the other files are done, go to the next file, "
+            "or go to the file's next step. A step of the child can override it.",
         )
         executors_number: int = Field(1, ge=1, le=1000, description="How many files to work on at once.")
         timeout: Duration | None = Field(None, description="The longest that one run of the child may take.")
@@ -92,7 +100,7 @@ class ProcessFiles(Component):
     inputs = Ports(Port("in", "One pass over the folder for each token. With no edge, one in all."))
     outputs = Ports(
         Port("out", "A summary, once all files are done."),
-        Port("error", "The summary, if it stopped at a failure. With no edge, the job fails."),
+        Port("error", "The summary, if a failure counts against the run. With no edge, the job fails."),
         Port("files", "A token for each file, as it is done."),
     )
     sure_output = "out"
@@ -117,6 +125,7 @@ class ProcessFiles(Component):
                 compile_regex(settings.regex)
             except JobflowError as error:
                 check.error(error.message, error.hint, setting="regex")
+        _check_followers(check)
         for port in ("out", "error"):
             check.provide(port, (check.input or Record()) + _SUMMARY)
         check.provide("files", _FILE)
@@ -130,6 +139,21 @@ class ProcessFiles(Component):
                 await _Pass(context, api.overridden(context.settings, changes), self._child, token).run()
 
         await context.for_each_token(handle)
+
+
+def _check_followers(check: Check[ProcessFiles.Settings]) -> None:
+    """One that waits for the folder takes no more tokens, and this one keeps the folder until it has sent all."""
+    ours = check.node.written
+    for other in dict.fromkeys(edge.target for edge in check.node.downstream("files")):
+        if (
+            isinstance(other.component, ProcessFiles)
+            and other is not check.node
+            and other.phase == check.node.phase
+            and "inputMapping" not in other.written.keys() | ours.keys()
+            and all(other.written.get(name) == ours.get(name) for name in _PLACE_SETTINGS)
+        ):
+            message = f'"{other.id}" follows the files port, and would wait for this very folder and pattern.'
+            check.error(message, "Let it follow the out port.")
 
 
 def _canonical(settings: ProcessFiles.Settings, name: str) -> str | None:
@@ -155,9 +179,14 @@ class _Pass:
         self._settings = settings
         self._job = child_job(context, settings, inline)
         self._token = token
+        self._folder = context.files.locate(settings.incoming_url, settings.connection)
+        named = settings.file_source
+        self._source = source_of(context, self._folder) if named is None else named
+        self._turn = Turn(context, self._folder, settings.regex or settings.pattern or "*")
         self._done = Group([token])
         self._counts: Counter[str] = Counter()
         self._fatal: list[tuple[Outcome, Exception | None]] = []
+        self._has_stopped = False
 
     def _step(self, token: Token, input: Row) -> Step[ProcessFiles.Settings]:
         # A file that is in the archive is done, however the job is edited afterwards.
@@ -166,8 +195,7 @@ class _Pass:
         return step
 
     def _list(self, step: Step[ProcessFiles.Settings]) -> list[Row]:
-        settings = self._settings
-        folder = step.files.locate(settings.incoming_url, settings.connection)
+        settings, folder = self._settings, self._folder
         names = {
             each.name: _canonical(settings, each.name)
             for each in folder.children()
@@ -179,13 +207,14 @@ class _Pass:
         }
         step.remember(f"listed in {folder}", names)
         ordered = sorted(names.items())
-        ids = api.file_ids(step.run, [str(canonical) for _, canonical in ordered])
+        ids = api.file_ids(step.run, [str(canonical) for _, canonical in ordered], self._source)
         return [
             {"name": name, "canonicalName": canonical, "fileId": id}
             for (name, canonical), id in zip(ordered, ids, strict=True)
         ]
 
     async def _listing(self, step: Step[ProcessFiles.Settings]) -> list[Row]:
+        await self._turn.take()
         try:
             return await step.blocking(self._list, step)
         except StorageError as error:
@@ -193,32 +222,20 @@ class _Pass:
             return [{"status": status.ERROR, "errorMessage": str(error)}]
 
     async def run(self) -> None:
-        """Two runs take turns at one folder and pattern, or each would move files from under the other."""
-        context, settings = self._context, self._settings
-        folder = context.files.locate(settings.incoming_url, settings.connection)
-        wanted = folder / f"[{settings.regex or settings.pattern or '*'}]".replace("/", "_")
-        if context.run.plan:
-            await self._work_through()
-            return
-        await context.compute(wanted.pool.claim, wanted)
-        try:
-            await self._work_through()
-        finally:
-            wanted.pool.release(wanted)
-
-    async def _work_through(self) -> None:
         context, settings = self._context, self._settings
         where = {"incomingURL": settings.incoming_url, "pattern": settings.regex or settings.pattern}
         step = self._step(self._token, where)
         step.compare(where)
-        listing = await context.perform(step, self._listing)
-        if listing is None:
-            return
-        self._done.add(listing.token)
-        if any("errorMessage" in row for row in listing.results):
-            self._fatal.append((listing, step.carried))
-        else:
-            await self._process_all(listing)
+        with self._turn:
+            listing = await context.perform(step, self._listing)
+            if listing is None:
+                return
+            self._turn.reserve()
+            self._done.add(listing.token)
+            if any("errorMessage" in row for row in listing.results):
+                self._fatal.append((listing, step.carried))
+            else:
+                await self._process_all(listing)
         await self._report()
 
     async def _process_all(self, listing: Outcome) -> None:
@@ -227,38 +244,48 @@ class _Pass:
         for row in listing.results:
             namesakes.setdefault(row["fileId"], []).append(row)
         groups = iter(namesakes.values())
-        folder = self._context.files.locate(self._settings.incoming_url, self._settings.connection)
-        claims = Claims(folder, [row["name"] for row in listing.results])
+        claims = Claims(self._folder, [row["name"] for row in listing.results])
 
         async def take() -> list[Row] | None:
-            return None if self._fatal else next(groups, None)
+            return None if self._has_stopped else next(groups, None)
 
         async def process(group: list[Row]) -> None:
             for index, row in enumerate(group):
-                if not (index and self._fatal):
-                    later = [each["name"] for each in group[index + 1 :]]
-                    await self._process(listing.token, row, later, claims)
-                    claims.release(row["name"])
+                later = [each["name"] for each in group[index + 1 :]]
+                is_settled = await self._process(listing.token, row, later, claims)
+                claims.release(row["name"])
+                # A resume must not load an older version after a newer one.
+                if self._has_stopped or not is_settled:
+                    break
 
         await self._context.concurrently(take, process, self._settings.executors_number)
 
-    async def _process(self, listing: Token, listed: Row, namesakes: list[str], claims: Claims) -> None:
+    async def _process(self, listing: Token, listed: Row, namesakes: list[str], claims: Claims) -> bool:
+        """False if the file's failure counts against the run."""
         context = self._context
         step = self._step(listing.nth(listed["name"]), listed)
-        file = FileStep(step, self._job, listed, namesakes, claims)
+        file = FileStep(step, self._job, listed | {"source": self._source}, namesakes, claims)
         step.child, step.is_final = file.request, True
-        outcome = await context.perform(step, file.perform)
+
+        async def perform(step: Step[Any]) -> list[Row]:
+            await self._turn.take()
+            return await file.perform(step)
+
+        outcome = await context.perform(step, perform)
         if outcome is None or (row := outcome.results[0]).get("isGone"):
-            return
+            return True
         self._done.add(outcome.token)
         has_failed = row["status"] != status.FINISHED_OK
         self._counts.update(fileCount=1, failedCount=has_failed, recordCount=row.get("recordCount") or 0)
-        if has_failed and row["policy"] == "die":
+        if is_fatal := has_failed and row["policy"] in ("die", "defer"):
+            self._has_stopped |= row["policy"] == "die"
             self._fatal.append((outcome, step.carried and _naming(row["name"], step.carried)))
         elif has_failed:
-            where = f" It is in {row['path']}." if self._settings.fail_url else ""
+            back = f"To try it again, move it back to {self._folder} under its own name."
+            where = f" It is in {row['path']}. {back}" if self._settings.fail_url and row["path"] else ""
             context.warn(f"A file failed, and the rest went on. {row['errorMessage']}{where}")
         await context.output("files").send({name: row.get(name) for name in _FILE.fields}, outcome.token)
+        return not is_fatal
 
     async def _report(self) -> None:
         context, done = self._context, self._done.token()
@@ -269,6 +296,8 @@ class _Pass:
             return
         (first, error), numbers = self._fatal[0], tuple(outcome.number for outcome, _ in self._fatal)
         message = first.results[0]["errorMessage"]
+        for outcome, _ in self._fatal[1:]:
+            context.warn(f"Another file failed too. {outcome.results[0]['errorMessage']}")
         failed = self._token.following(done).reporting(numbers, message)
         if not context.output("error"):
             context.flow.blame(failed)

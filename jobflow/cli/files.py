@@ -26,18 +26,18 @@ DEFAULT_LINES = 50
 def files(name: str, folder: Path, as_json: bool, query: str | None) -> None:
     """List the files that were processed, newest first, or show every step on one, across runs.
 
-    NAME is a file's name or id, or a pattern such as "orders-*".
+    NAME is a file's name or id, or a pattern such as "orders-*" or "incoming/acme/*".
     """
     print_json = json_printer(query) if as_json or query else None
     project = Project.around(folder)
-    one, listed = None, []
+    named, listed = [], []
     if Journal.exists(project.home):
         with open_history(project) as history:
             journal = history.journal
-            one = audit.find(journal, project.scope, name, canonical_name(name))
-            found = [one] if one else audit.files(journal, project.scope, name)
+            named = audit.find(journal, project.scope, name, canonical_name(name))
+            found = named or audit.files(journal, project.scope, name)
             listed = list(islice(found, None if print_json else DEFAULT_LINES + 1))
-            for file in listed if print_json or one else ():
+            for file in listed if print_json or named else ():
                 file["steps"] = audit.history(journal, file["fileId"])
     if not listed and not set(name) & set("*?"):
         raise JobflowError(
@@ -45,13 +45,16 @@ def files(name: str, folder: Path, as_json: bool, query: str | None) -> None:
         )
     if print_json:
         print_json(listed)
-    elif one:
-        put(f"File {one['fileId']}: {one['name']}")
-        _print_steps(one["steps"], project.zone)
+    elif named:
+        for file in listed[:DEFAULT_LINES]:
+            put(f"File {file['fileId']}: {file['name']}" + (file["source"] and f", from {file['source']}"))
+            _print_steps(file["steps"], project.zone)
     elif listed:
         _print_files(listed, project.zone)
     else:
         say("No files found.")
+    if len(listed) > DEFAULT_LINES and not print_json:
+        say(f"These are the newest {DEFAULT_LINES}; give a pattern, or use --json for all.")
 
 
 def _one_line(text: str | None) -> str:
@@ -63,15 +66,14 @@ def _print_files(listed: list[dict[str, Any]], zone: tzinfo) -> None:
         (
             str(each["fileId"]),
             each["name"],
+            each["source"],
             each["status"] or "",
             local_time(each["time"], zone) if each["time"] else "",
             _one_line(each["message"]),
         )
         for each in listed[:DEFAULT_LINES]
     ]
-    put_table([("ID", "FILE", "STATUS", f"LAST STEP ({zone})", ""), *rows])
-    if len(listed) > DEFAULT_LINES:
-        say(f"These are the newest {DEFAULT_LINES}; give a pattern, or use --json for all.")
+    put_table([("ID", "FILE", "FROM", "STATUS", f"LAST STEP ({zone})", ""), *rows])
 
 
 def _print_steps(steps: list[dict[str, Any]], zone: tzinfo) -> None:

@@ -1,15 +1,22 @@
-"""The file audit: one id for each canonical name, and what was done to that file in any run."""
+"""The file audit: one id for each file, and what was done to that file in any run.
 
+A file is stored as `source/canonical name`, or under that name alone if it has no source.
+"""
+
+import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from jobflow.journal.codec import decode_masked
 from jobflow.journal.store import Journal
 from jobflow.model.values import to_json
 from jobflow.text import storable
 
 PAGE = 500
+# The name without its source: trimming all but slashes leaves the source.
+_BARE_NAME = "substr(files.name, length(rtrim(files.name, replace(files.name, '/', ''))) + 1)"
 
 
 class FileEvent(NamedTuple):
@@ -24,19 +31,49 @@ class FileEvent(NamedTuple):
     record_count: int | None
 
 
-def identify(journal: Journal, project: str, names: Sequence[str]) -> list[int]:
-    """The ids of canonical names. New ones are on disk before any row can be stored with them."""
-    select = "SELECT id FROM files WHERE project = ? AND name = ?"
-    ids = []
+def full_name(source: str, canonical: str) -> str:
+    return storable(f"{source}/{canonical}" if source else canonical)
+
+
+def identify(
+    journal: Journal, project: str, source: str, names: Sequence[str], is_in_source: Callable[[str], bool]
+) -> list[int]:
+    """The ids of a source's canonical names. New ones are on disk before any row can be stored with them.
+
+    A file that has no source yet keeps its id and gains this source, unless its path was in another.
+    """
     with journal.transaction(sync=True) as connection:
-        for key in ((project, storable(name)) for name in names):
-            row = connection.execute(select, key).fetchone()
-            ids.append(
-                row[0]
-                if row
-                else connection.execute("INSERT INTO files VALUES (NULL, ?, ?)", key).lastrowid or 0
-            )
-    return ids
+
+        def known(name: str) -> int | None:
+            row = connection.execute("SELECT id FROM files WHERE project = ? AND name = ?", (project, name))
+            return next((id for (id,) in row), None)
+
+        def add(name: str, bare_id: int | None) -> int:
+            if bare_id and all(map(is_in_source, _last_path(connection, bare_id))):
+                connection.execute("UPDATE files SET name = ? WHERE id = ?", (name, bare_id))
+                return bare_id
+            return connection.execute("INSERT INTO files VALUES (NULL, ?, ?)", (project, name)).lastrowid or 0
+
+        return [
+            known(full_name(source, name)) or add(full_name(source, name), known(storable(name)))
+            for name in names
+        ]
+
+
+def _last_path(connection: sqlite3.Connection, file_id: int) -> list[str]:
+    """Where the file was at its latest load, if the history still has that."""
+    rows = connection.execute(
+        "SELECT inputs FROM file_events JOIN runs ON id = run_id WHERE file_id = ? AND record_count > 0"
+        " AND file_events.status = 'FINISHED_OK' ORDER BY file_events.rowid DESC LIMIT 1",
+        (file_id,),
+    )
+    paths = (decode_masked(inputs).get("path") for (inputs,) in rows)
+    return [path for path in paths if isinstance(path, str)]
+
+
+def _named(id: int, stored: str) -> dict[str, Any]:
+    source, _, name = stored.rpartition("/")
+    return {"fileId": id, "name": name, "source": source}
 
 
 def note(journal: Journal, event: FileEvent) -> None:
@@ -51,18 +88,18 @@ def _moment(seconds: float | None) -> Any:
 def files(
     journal: Journal, project: str, pattern: str = "*", before: int | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Files whose canonical names match a glob, newest first, each with its latest event."""
+    """Files whose names match a glob, newest first, each with its latest event."""
+    matched = "files.name" if "/" in pattern else _BARE_NAME
     sql = (
         "SELECT id, files.name, status, message, time, run_id FROM files LEFT JOIN file_events ON file_events.rowid ="
         " (SELECT max(rowid) FROM file_events WHERE file_id = files.id)"
-        " WHERE +project = ? AND files.name GLOB ? AND id < ? ORDER BY id DESC LIMIT ?"
+        f" WHERE +project = ? AND {matched} GLOB ? AND id < ? ORDER BY id DESC LIMIT ?"
     )
     before = before or 2**63 - 1
     while rows := journal.read(sql, project, pattern.replace("[", "[[]"), before, PAGE):
         for id, name, outcome, message, moment, run_id in rows:
             yield {
-                "fileId": id,
-                "name": name,
+                **_named(id, name),
                 "status": outcome,
                 "message": message,
                 "time": _moment(moment),
@@ -71,14 +108,17 @@ def files(
         before = rows[-1]["id"]
 
 
-def find(journal: Journal, project: str, wanted: str, canonical: str) -> dict[str, Any] | None:
-    """A file by its canonical name, by a name under which it came, or by its id."""
-    rows = journal.read(
-        "SELECT id, name FROM files WHERE project = ?1 AND (name IN (?2, ?3) OR CAST(id AS TEXT) = ?2"
-        " OR id IN (SELECT file_id FROM file_events WHERE name = ?2)) ORDER BY name != ?2, name != ?3 LIMIT 1",
-        *(project, storable(wanted), storable(canonical)),
-    )
-    return {"fileId": rows[0]["id"], "name": rows[0]["name"]} if rows else None
+def find(journal: Journal, project: str, wanted: str, canonical: str) -> list[dict[str, Any]]:
+    """The files of a canonical name, with or without a source; else those that came under it, or have that id."""
+    for condition, value in (
+        (f"?2 IN (name, {_BARE_NAME})", wanted),
+        (f"?2 IN (name, {_BARE_NAME})", canonical),
+        ("(CAST(id AS TEXT) = ?2 OR id IN (SELECT file_id FROM file_events WHERE name = ?2))", wanted),
+    ):
+        sql = f"SELECT id, name FROM files WHERE project = ?1 AND {condition} ORDER BY id DESC"
+        if rows := journal.read(sql, project, storable(value)):
+            return [_named(*row) for row in rows]
+    return []
 
 
 def history(journal: Journal, file_id: int) -> list[dict[str, Any]]:

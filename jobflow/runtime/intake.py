@@ -1,10 +1,13 @@
 """The file that a run is working on, for the audit, the ledger and the error policy."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal
+from urllib.parse import unquote, urlsplit
 
 from jobflow.journal import audit
 
@@ -27,9 +30,22 @@ def canonical_name(name: str) -> str:
     return _WRAPPED.sub("", name)
 
 
-def file_ids(run: "Run", canonical_names: Sequence[str]) -> list[int]:
+def file_ids(run: "Run", canonical_names: Sequence[str], source: str = "") -> list[int]:
     project = run.session.project
-    return run.session.journal.call(audit.identify, project.scope, canonical_names)
+    is_in_source = partial(_is_in, source, f"{project.root}/", f"{project.home}/")
+    return run.session.journal.call(audit.identify, project.scope, source, canonical_names, is_in_source)
+
+
+def _is_in(source: str, root: str, home: str, path: str) -> bool:
+    """Whether a file's recorded path or URL may have been in a source's folder."""
+    if "://" in path:
+        theirs, ours = (urlsplit(each) for each in (path, source))
+        places = [(each.username, each.hostname, each.port) for each in (theirs, ours)]
+        return places[0] == places[1] and unquote(theirs.path).rpartition("/")[0] == ours.path
+    folder = os.path.dirname(path)
+    if path.startswith(root) or os.path.isabs(source):
+        return path.startswith(home) or folder == os.path.normpath(os.path.join(root, source))
+    return folder.endswith(f"/{source}")  # The project has moved.
 
 
 def _blocks(stream: IO[bytes] | Any) -> Iterator[bytes]:
@@ -90,11 +106,16 @@ class IntakeFile:
         content_hash: str,
         policy: Policy = "die",
         connections: Callable[[], Mapping[str, Any]] = dict,
+        source: str = "",
+        is_source_named: bool = False,
     ) -> None:
         self.id = id
         self.name = name
         self.canonical_name = canonical_name
         self.content_hash = content_hash
+        # Its folder, or else the name that the job gave its sender.
+        self.source = source
+        self.is_source_named = is_source_named
         self.policy = policy
         # Those of the job that found it, without which a remote file's URL may not open.
         self.connections = connections
@@ -108,6 +129,10 @@ class IntakeFile:
         # Takes a folder's URL and a name, and raises if writing there would cost another incoming file.
         self.before_write: Callable[[str, str], None] = lambda *_: None
         self.before_load: Callable[[], None] = lambda: None
+
+    @property
+    def full_name(self) -> str:
+        return audit.full_name(self.source, self.canonical_name)
 
     def __getstate__(self) -> dict[str, Any]:
         """The hooks stay with the coordinator, and a worker calls them there."""

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -13,7 +14,7 @@ LOAD = {
 EDGES = [{"from": "read", "to": "load", "record": "Row"}]
 
 
-def intake(db, components=None, edges=EDGES, **settings):
+def intake(db, components=None, edges=EDGES, process=None, **settings):
     job = {
         "kind": "graph",
         "components": components or {"read": READ, "load": LOAD | settings},
@@ -21,17 +22,18 @@ def intake(db, components=None, edges=EDGES, **settings):
     }
     process = {
         "type": "ProcessFiles",
-        "incomingURL": "in",
+        "incomingURL": "${FROM}",
         "archiveURL": "done",
         "failURL": "bad",
         "job": job,
-    }
-    db.job({"intake": process}, kind="jobflow", records={"Row": {"n": "long"}})
+    } | (process or {})
+    db.job({"intake": process}, kind="jobflow", records={"Row": {"n": "long"}}, parameters={"FROM": "in"})
 
 
 def send(db, name, *numbers):
-    db.project.write(f"in/{name}", "".join(f"{each}\n" for each in ("n", *numbers)))
-    return db.project.run()
+    folder, _, name = name.rpartition("/")
+    db.project.write(f"{folder or 'in'}/{name}", "".join(f"{each}\n" for each in ("n", *numbers)))
+    return db.project.run(parameters={"FROM": folder or "in"})
 
 
 def stored(db):
@@ -83,7 +85,7 @@ def test_the_ledger_outlives_the_journal_and_never_deletes_another_files_rows(sq
     shutil.rmtree(sqlite.project / ".jobflow")
     send(sqlite, "b.csv", 2)
     assert send(sqlite, "a.csv", 1).ok
-    assert "cannot be told from those of b.csv" in send(sqlite, "a.csv", 3).error
+    assert "cannot be told from those of in/b.csv" in send(sqlite, "a.csv", 3).error
     assert stored(sqlite) == [(1, 1), (2, 1)]
 
 
@@ -105,3 +107,62 @@ def test_another_spelling_of_the_table_is_the_same_table(db):
         intake(db, table=table)
         assert send(db, "a.csv", 1).ok
     assert stored(db) == [(1, 1)]
+
+
+@pytest.mark.parametrize("choice", ["fail", "replace"])
+def test_one_name_from_two_folders_is_two_files(db, choice):
+    intake(db, onChanged=choice)
+    assert send(db, "acme/a.csv", 1).ok and send(db, "bolt/a.csv", 2).ok and send(db, "acme/a.csv", 1).ok
+    assert send(db, "bolt/a.csv", 3).ok == (choice == "replace")
+    assert stored(db) == [(1, 1), (3 if choice == "replace" else 2, 2)]
+
+
+def test_the_audit_tells_namesakes_apart(sqlite):
+    intake(sqlite)
+    assert send(sqlite, "acme/a.csv", 1).ok and send(sqlite, "bolt/a.csv", 2).ok
+
+    def sources(wanted):
+        return [each["source"] for each in json.loads(sqlite.project.cli("files", wanted, "--json").stdout)]
+
+    assert sources("a.csv") == sources("a.*") == ["bolt", "acme"]
+    assert sources("acme/*") == ["acme"]
+
+
+@pytest.mark.parametrize(("source", "rows"), [("acme", [(1, 1)]), ("bolt", [(1, 1), (1, 2)])])
+def test_the_same_file_from_another_folder_needs_a_word_on_its_sender(sqlite, source, rows):
+    intake(sqlite)
+    assert send(sqlite, "acme/empty.csv").ok and send(sqlite, "bolt/empty.csv").ok
+    shutil.rmtree(sqlite.project / ".jobflow")
+    send(sqlite, "acme/a.csv", 1)
+    assert 'set "fileSource" to "acme"' in send(sqlite, "bolt/a.csv", 1).error
+    intake(sqlite, process={"fileSource": source})
+    assert send(sqlite, "bolt/a.csv", 1).ok
+    assert stored(sqlite) == rows
+
+
+def test_a_named_source_spans_folders(sqlite):
+    intake(sqlite, process={"fileSource": "acme"}, onChanged="replace")
+    assert send(sqlite, "monday/a.csv", 1).ok and send(sqlite, "tuesday/a.csv", 2).ok
+    assert stored(sqlite) == [(2, 1)]
+
+
+@pytest.mark.parametrize("order", [("acme", "bolt"), ("bolt", "acme")])
+def test_a_ledger_without_sources_neither_reloads_nor_gives_its_rows_to_another_folder(sqlite, order):
+    intake(sqlite, process={"fileSource": ""}, onChanged="replace")
+    send(sqlite, "acme/a.csv", 1)
+    assert sqlite.sql("select file_name from jobflow_ledger") == [("a.csv",)]
+    intake(sqlite, onChanged="replace")
+    results = {each: send(sqlite, f"{each}/a.csv", 1 if each == "acme" else 2) for each in order}
+    assert "its rows stay" in results["bolt"].warnings[0]
+    assert stored(sqlite) == [(1, 1), (2, 2)]
+    assert send(sqlite, "acme/a.csv", 3).ok and send(sqlite, "bolt/a.csv", 4).ok
+    assert stored(sqlite) == [(3, 1), (4, 2)]
+
+
+def test_a_secret_in_a_folders_name_stays_out_of_the_ledger(sqlite, monkeypatch):
+    intake(sqlite, process={"incomingURL": "${secret:PLACE}"})
+    for number, place in enumerate(("hidden-one", "hidden-two")):
+        monkeypatch.setenv("JOBFLOW_SECRET_PLACE", place)
+        assert send(sqlite, f"{place}/a.csv", number).ok
+    assert stored(sqlite) == [(0, 1), (1, 2)]
+    assert b"hidden-" not in sqlite.project.stored_bytes() + (sqlite.project / "data/test.db").read_bytes()

@@ -73,6 +73,7 @@ def rows(project):
     ("policy", "own", "outcome", "ran", "places"),
     [
         ("die", "fail", "ERROR", "1a 2a 1b", "bad/b done/a in/c"),
+        ("defer", "fail", "ERROR", "1a 2a 1b 1c 2c", "bad/b done/a done/c"),
         ("skip", "fail", "FINISHED_OK", "1a 2a 1b 1c 2c", "bad/b done/a done/c"),
         ("ignore", "fail", "FINISHED_OK", "1a 2a 1b 2b 1c 2c", "bad/b done/a done/c"),
         ("ignore", "die", "ERROR", "1a 2a 1b", "bad/b done/a in/c"),
@@ -391,3 +392,78 @@ def test_two_runs_take_turns_at_one_folder(project):
     results = [json.loads(each.communicate()[0]) for each in both]
     assert [(each["status"], each["warnings"]) for each in results] == [("FINISHED_OK", [])] * 2
     assert project.lines("trace") == [f"1 {name}.csv" for name in "abcdef"]
+
+
+def test_a_resume_takes_up_just_the_deferred_files(project):
+    drop(project, a="n\nx\n", b="n\n2\n", c="n\ny\n")
+    intake(project, LOAD, onError="defer")
+    result = project.run()
+    assert "a.csv" in result.error and "c.csv" in result.warnings[0]
+    project.write("bad/a.csv", "n\n1\n")
+    project.write("bad/c.csv", "n\n3\n")
+    result = project.resume()
+    assert (result.status, result.warnings) == ("FINISHED_OK", [])
+    assert rows(project) == [(1, 1), (2, 2), (3, 3)]
+
+
+def test_a_newer_version_waits_for_a_deferred_one(project):
+    drop(project, a_1="n\nx\n", a_2="n\n2\n")
+    load = LOAD["components"]["load"] | {"onChanged": "replace"}
+    job = LOAD | {"components": LOAD["components"] | {"load": load}}
+    intake(project, job, regex=r"(a)_\d", onError="defer")
+    project.fail()
+    project.write("bad/a_1.csv", "n\n1\n")
+    assert project.resume().ok
+    assert rows(project) == [(2, 1)]
+
+
+def test_two_passes_of_one_run_take_turns_at_one_folder(project):
+    drop(project, a="", b="")
+    job = chain(one=step(1, FIXED))
+    intake(project, job, others={"other": FOLDERS | {"job": job}})
+    project.fail()
+    project.write("fixed", "")
+    assert project.resume().warnings == []
+    assert project.lines("trace") == ["1 a.csv", "1 a.csv", "1 b.csv"]
+    assert where(project) == ["done/a.csv", "done/b.csv"]
+
+
+def test_a_pass_that_would_wait_for_itself_is_refused(project):
+    drop(project, a="")
+    again = FOLDERS | {"job": chain(one=step(1))}
+    intake(project, chain(inner=again))
+    assert "cannot wait for that folder" in project.fail()
+    intake(project, LOAD, "intake:files > other", others={"other": again})
+    assert "would wait for this very folder" in project.check()[0].message
+
+
+def test_a_remote_rename_may_return_its_plain_path(project, ftp_server, tmp_path):
+    folder = ftp_server.root / tmp_path.name
+    (folder / "in").mkdir(parents=True)
+    (folder / "in/a 1.csv").write_text("")
+    rename = {
+        "type": "MoveFiles",
+        "inputMapping": '$out.0.sourceURL = dictionary.path; $out.0.targetURL = dictionary.path + ".seen";',
+        "outputMapping": "dictionary.path = $in.result.path;",
+    }
+    process = FOLDERS | {"job": chain(rename=rename), "connection": "partner"}
+    project.job({"intake": process}, connections={"partner": ftp_server.connection(tmp_path.name)})
+    project.succeed()
+    assert [each.name for each in (folder / "done").iterdir()] == ["a 1.csv.seen"]
+
+
+@pytest.mark.parametrize(("sent", "numbers"), [(None, [1]), ("n\n2\n3\n", [2, 3])])
+def test_a_resume_after_a_crash_between_commit_and_archive(project, sent, numbers):
+    drop(project, a="n\n1\n")
+    load = LOAD["components"]["load"] | {"onChanged": "replace"}
+    hang = script(f"{FIXED} || {{ touch hanging; sleep 600; }}", phase=1, repeatable=True)
+    intake(project, LOAD | {"components": LOAD["components"] | {"load": load, "hang": hang}})
+    engine = project.start("run", "job.json")
+    wait_until((project / "hanging").exists)
+    engine.kill()
+    engine.wait()
+    project.write("fixed", "")
+    if sent:
+        drop(project, a=sent)
+    assert project.resume().ok
+    assert (where(project), rows(project)) == (["done/a.csv"], [(each, 1) for each in numbers])
