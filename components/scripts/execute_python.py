@@ -20,8 +20,9 @@ from jobflow.api import (
     Step,
 )
 
-from . import printing, python_call, python_source
+from . import python_call, python_source
 from .capture import Capture
+from .printing import Screen
 
 
 class ExecutePython(Action):
@@ -109,9 +110,10 @@ class ExecutePython(Action):
 
 def _call_here(step: Step[ExecutePython.Settings], arguments: Row) -> Any:
     project, target = step.project, step.settings.function
-    with printing.masked_by(step.mask):
-        function = step.run.once(target, lambda: python_call.load(project, target))
-        return python_call.call(project, function, arguments)
+    masker = step.run.session.masker
+    step.resource(Screen, lambda: Screen(masker.mask)).cover(descriptors=not masker.is_empty)
+    function = step.run.once(target, lambda: python_call.load(project, target))
+    return python_call.call(project, function, arguments)
 
 
 async def _call_in_subprocess(step: Step[ExecutePython.Settings], arguments: Row) -> Any:

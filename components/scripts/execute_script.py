@@ -113,6 +113,8 @@ class ExecuteScript(Action):
             with suppress(JobflowError, OSError):
                 path = _script_file(step, url).local_path
                 text = path.read_text(errors="replace") if path else ""
+        # A replayed step reads nothing else, and the passwords in its recorded output must be put back.
+        step.run.session.masker.notice(text)
         mentioned = {name: value for name, value in _plain_parameters(step).items() if name in text}
         return (text, mentioned) if url or mentioned else None
 
@@ -240,6 +242,7 @@ async def _run(step: Step[ExecuteScript.Settings], streams: dict[str, Capture], 
         raise JobflowError("The script is empty.")
     url = settings.script_url
     code = await step.blocking(_read, step, url) if url else settings.script.encode(errors="surrogateescape")
+    step.run.session.masker.notice(code.decode(errors="surrogateescape"))
     has_input = settings.std_in or settings.std_in_file_url
     stdin = await step.blocking(_standard_input, step, cleanup) if has_input else None
     receivers = streams["stdOut"].write, streams["errOut"].write

@@ -19,9 +19,9 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
-def say(text: str) -> None:
-    """Write a line to standard error."""
-    write(sys.stderr, printable(text) + "\n")
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Write a line, by default to standard error."""
+    write(stream or sys.stderr, printable(text) + "\n")
 
 
 def write(stream: TextIO, text: str) -> None:

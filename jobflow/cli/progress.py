@@ -1,6 +1,8 @@
 """A run's progress as plain lines or JSON lines on standard error."""
 
 import json
+import os
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -18,6 +20,10 @@ class Lines(Observer):
 
     def __init__(self, level: str) -> None:
         self._shown = frozenset(LEVELS[LEVELS.index(level) :])
+        # Its own, since users' Python code, and the masking of that, may redirect the shared one.
+        self._stream = open(  # noqa: SIM115
+            os.dup(sys.stderr.fileno()), "w", encoding=sys.stderr.encoding, errors=sys.stderr.errors
+        )
 
     def write(self, run: Run, entry: LogEntry, **fields: object) -> None:
         where = "/".join((*run.path, entry.component)) if entry.component else run.job.name
@@ -25,7 +31,7 @@ class Lines(Observer):
         self.show(f"{time.strftime('%H:%M:%S', time.localtime(entry.time))} {level}{where}: {entry.message}")
 
     def show(self, line: str) -> None:
-        say(line)
+        say(line, self._stream)
 
     def run_started(self, run: Run) -> None:
         if run.parent is None:
@@ -52,14 +58,14 @@ class Lines(Observer):
             self.write(run, entry)
 
     def close(self) -> None:
-        pass
+        self._stream.close()
 
 
 class JsonLines(Lines):
     def write(self, run: Run, entry: LogEntry, **fields: object) -> None:
-        write_json_line(entry, runId=run.id, job=run.job.name, **fields)
+        self.show(json_line(entry, runId=run.id, job=run.job.name, **fields))
 
 
-def write_json_line(entry: LogEntry, **fields: object) -> None:
+def json_line(entry: LogEntry, **fields: object) -> str:
     moment = to_json(datetime.fromtimestamp(entry.time, UTC))
-    say(json.dumps({**entry._asdict(), "time": moment, **fields}))
+    return json.dumps({**entry._asdict(), "time": moment, **fields})

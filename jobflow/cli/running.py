@@ -13,7 +13,7 @@ import click
 
 from jobflow.cli import FAILED, INTERRUPTED
 from jobflow.cli.output import json_printer, plural, printable, say, write
-from jobflow.cli.progress import JsonLines, Lines, write_json_line
+from jobflow.cli.progress import JsonLines, Lines, json_line
 from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.masking import mask_urls
@@ -44,7 +44,7 @@ class Display(NamedTuple):
 
     def tell(self, message: str, level: str = "info", **fields: object) -> None:
         if self.log_format == "json":
-            write_json_line(LogEntry(time.time(), level, None, message), **fields)
+            say(json_line(LogEntry(time.time(), level, None, message), **fields))
         elif level != "info" or not self.quiet:
             say(message)
 

@@ -55,3 +55,20 @@ def test_a_run_that_is_over_at_once_does_not_import_rich(project):
     written = on_terminal(project, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "jobflow.cli.tree" in written and "FINISHED_OK" in written
     assert not re.search(r"\| +rich\b", written)
+
+
+def test_what_a_function_prints_goes_masked_above_the_tree(project):
+    project.write(
+        "loud.py",
+        "import os, sys, time\n"
+        "def tell(key):\n"
+        "    while not os.path.exists('go'):\n"
+        "        time.sleep(0.02)\n"
+        "    print('x' * 95, key, file=sys.stderr)\n"
+        "    os.system(f'echo child {key} >&2')\n",
+    )
+    project.job(
+        {"tell": {"type": "ExecutePython", "function": "loud:tell", "arguments": {"key": "${secret:K}"}}}
+    )
+    written = on_terminal(project, until="▶ tell", env={"JOBFLOW_SECRET_K": "hunter22"})
+    assert f"{'x' * 95} ***" in written and "child ***" in written and "hunter" not in written
