@@ -1,12 +1,12 @@
-import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from jobflow.api import Check, Fault, InputFile, Reader, Record, Table, text_record
 
 from .flat_file_chunks import MAX_RECORD_BYTES, Chunks
 from .flat_file_layout import Layout, find_layout
+from .flat_file_mixed import Mixed
 from .flat_file_rows import Delimited, Fixed, TextRow, miscount
 from .flat_file_settings import FlatFileSettings
 
@@ -18,7 +18,6 @@ MIN_FRAME_BYTES = 24_576
 ROWS_PER_TABLE = 16_384
 # How many lines are searched for the start of a quoted value that a chunk ends in.
 MAX_OPEN_LINES = 1000
-_EMPTY_LINES = re.compile(rb"\n[\r\n]+")
 
 
 class FlatFileReader(Reader):
@@ -33,6 +32,8 @@ class FlatFileReader(Reader):
             check.error("A delimiter cannot hold a line ending or the quote character.", setting="delimiter")
         elif settings.record_delimiter == "" and not settings.widths:
             check.error('Only records with "widths" can do without a delimiter.', setting="recordDelimiter")
+        elif settings.record_delimiter == "" and settings.skip_footer_rows:
+            check.error("Without a record delimiter, a file has no lines to skip.", setting="skipFooterRows")
         elif settings.widths and settings.delimiter:
             check.error('A file has either "widths" or a "delimiter".', setting="delimiter")
         super().check(check)
@@ -49,12 +50,6 @@ class FlatFileReader(Reader):
             file.warn('The file has not even a header. Set "allowEmpty" if that may happen.')
 
 
-def _count_lines(chunk: bytes) -> int:
-    return (
-        chunk.count(b"\n") + chunk.count(b"\r") - chunk.count(b"\r\n") + (not chunk.endswith((b"\n", b"\r")))
-    )
-
-
 class _Body:
     def __init__(self, file: InputFile[FlatFileSettings], chunks: Chunks, layout: Layout) -> None:
         self._file, self._settings, self._chunks = file, file.settings, chunks
@@ -64,28 +59,47 @@ class _Body:
 
     def tables(self) -> Iterator[Table]:
         chunks = self._chunks
-        may_hurry = chunks.has_lines and not self._settings.merge_delimiters
+        may_hurry = chunks.has_lines and not (self._settings.merge_delimiters or self._settings.delimiters)
         while chunk := chunks.take():
-            if may_hurry and len(chunk) >= MIN_FRAME_BYTES:
-                cut = self._last_record_end(chunk)
-                if (table := self._hurried(chunk[:cut])) is not None:
-                    chunks.give_back(chunk[cut:])
-                    yield table
-                    continue
-            yield from self._exact_tables(chunk)
+            is_large = may_hurry and len(chunk) >= MIN_FRAME_BYTES
+            if is_large and (table := self._whole(chunk) or self._sifted(chunk)):
+                yield table
+            else:
+                yield from self._exact_tables(chunk)
 
-    def _hurried(self, chunk: bytes) -> Table | None:
-        is_quoted = bool(self._quote) and self._quote in chunk
-        if (frame := self._frame(chunk)) is not None:
-            return self._of_frame(frame, chunk, max(frame.height, chunk.count(b"\n") if is_quoted else 0))
-        if not self._settings.skip_blank_rows:
+    def _whole(self, chunk: bytes) -> Table | None:
+        cut = self._last_record_end(chunk)
+        if (frame := self._frame(chunk[:cut], self._types)) is None:
             return None
-        # Between quotes, an empty line may be part of a value.
-        dense = (chunk if is_quoted else _EMPTY_LINES.sub(b"\n", chunk)).strip(b"\r\n") + b"\n"
-        lines = _count_lines(chunk)
-        if _count_lines(dense) >= lines or (frame := self._frame(dense)) is None:
+        self._chunks.give_back(chunk[cut:])
+        return self._of_frame(frame, chunk[:cut])
+
+    def _sifted(self, chunk: bytes) -> Table | None:
+        import polars as pl
+
+        from .flat_file_sifting import sift
+
+        splitter, chunks, width = self._splitter, self._chunks, len(self._headings)
+        assert not isinstance(splitter, Mixed)
+        sifted = sift(chunk, splitter, width, self._settings, chunks.is_last)
+        if not (sifted and (regular := sifted.regular())):
             return None
-        return self._of_frame(frame, chunk, lines)
+        if (frame := self._frame(regular, [pl.String()] * width, is_sifted=True)) is None:
+            return None
+        rows, first = sifted.rows, chunks.line
+        chunks.line += sifted.lines
+        chunks.give_back(sifted.rest)
+        columns = {name: sifted.merged(frame.to_series(at), at) for name, at in self._columns.items()}
+        odd = zip((~rows["is_regular"]).arg_true(), sifted.odd, strict=True)
+        faults = {index: fault for index, row in odd if (fault := self._fault(row))}
+        lines, texts = rows["line"], rows["text"]
+        return Table(
+            columns,
+            len(rows),
+            lambda at: first + lines[at],
+            lambda at: texts[at].removesuffix("\n").removesuffix("\r"),
+            faults,
+        )
 
     def _last_record_end(self, chunk: bytes) -> int:
         """A guess, which the proof of the frame confirms."""
@@ -97,24 +111,33 @@ class _Body:
                     return cut or len(chunk)
         return cut or len(chunk)
 
-    def _frame(self, chunk: bytes) -> "pl.DataFrame | None":
+    @cached_property
+    def _types(self) -> "list[pl.DataType]":
         import polars as pl
 
         from jobflow.frames import dtype_of
 
-        from .flat_file_frames import delimited_frame, fixed_frame
-
-        if not isinstance(self._splitter, Delimited):
-            return fixed_frame(chunk, self._splitter) if isinstance(self._splitter, Fixed) else None
         types: list[pl.DataType] = [pl.String()] * len(self._headings)
         for name, index in self._columns.items():
             field = self._file.record[name]
             is_plain = not (field.format or field.locale or self._settings.null_values)
             if is_plain and field.type.kind in ("integer", "long"):
                 types[index] = dtype_of(field.type)
-        return delimited_frame(chunk, self._splitter, types)
+        return types
 
-    def _of_frame(self, frame: "pl.DataFrame", chunk: bytes, lines: int) -> Table:
+    def _frame(
+        self, chunk: bytes, types: "list[pl.DataType]", is_sifted: bool = False
+    ) -> "pl.DataFrame | None":
+        from .flat_file_frames import delimited_frame, fixed_frame
+
+        if isinstance(self._splitter, Delimited):
+            return delimited_frame(chunk, self._splitter, types, is_sifted=is_sifted)
+        assert isinstance(self._splitter, Fixed)
+        return fixed_frame(chunk, self._splitter)
+
+    def _of_frame(self, frame: "pl.DataFrame", chunk: bytes) -> Table:
+        is_quoted = bool(self._quote) and self._quote in chunk
+        lines = max(frame.height, chunk.count(b"\n") if is_quoted else 0)
         first = self._chunks.line
         self._chunks.line += lines
 
@@ -122,8 +145,7 @@ class _Body:
         def places() -> list[tuple[int, str]]:
             found, line = [], first
             for row in self._splitter.rows(chunk.decode()):
-                if row.raw:
-                    found.append((line, row.raw))
+                found.append((line, row.raw))
                 line += row.lines
             return found
 
@@ -158,13 +180,17 @@ class _Body:
         if rows:
             yield self._of_rows(rows, lines)
 
+    def _fault(self, row: TextRow) -> Fault | None:
+        fits = self._settings.ignore_field_count or len(row.cells) == len(self._headings)
+        return row.fault or (None if fits else miscount(row, self._headings))
+
     def _of_rows(self, rows: list[TextRow], lines: list[int]) -> Table:
         width, faults = len(self._headings), dict[int, Fault]()
         grid: list[list[Any]] = [row.cells for row in rows]
         for index, row in enumerate(rows):
             if row.fault or len(row.cells) != width:
                 grid[index] = (row.cells + [None] * width)[:width]
-                if row.fault or not self._settings.ignore_field_count:
-                    faults[index] = row.fault or miscount(row, self._headings)
+                if fault := self._fault(row):
+                    faults[index] = fault
         columns = {name: [cells[index] for cells in grid] for name, index in self._columns.items()}
         return Table(columns, len(rows), lines.__getitem__, lambda index: rows[index].raw, faults)

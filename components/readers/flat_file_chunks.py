@@ -33,7 +33,7 @@ class Chunks:
             self._ending = None
         self.has_lines = self._ending is None
         self.ends = re.compile(LINE_END if not self._ending else re.escape(self._ending))
-        self._pending = b""
+        self._pending = self._footer = b""
         self._is_drained = False
         self.line = 1
 
@@ -67,7 +67,25 @@ class Chunks:
             self._is_drained = len(block) < size
             if self._decoder:
                 block = self._decoder.decode(block, self._is_drained).encode(errors="surrogatepass")
+            if self._file.settings.skip_footer_rows:
+                block = self._before_footer(self._footer + block)
         return block
+
+    def _before_footer(self, block: bytes) -> bytes:
+        """Hold back the lines that are the footer if the file ends here."""
+        settings, at = self._file.settings, len(block)
+        ending = self._ending.encode() if self._ending else b"\n" if b"\n" in block else b"\r"
+        blanks = b" \t\r\n" + (settings.delimiter or ",;|").encode()
+        # The last line of a block may be a part of one.
+        left = settings.skip_footer_rows + (not self._is_drained)
+        while left and at > 0:
+            at, end = max(block.rfind(ending, 0, at), 0), at
+            left -= bool(block[at:end].removeprefix(ending).strip(blanks))
+        at += len(ending) * bool(at)
+        self._footer = block[at:]
+        if len(self._footer) > MAX_RECORD_BYTES:
+            raise self.error(f"The footer is longer than the limit of {MAX_RECORD_BYTES >> 20} MB.")
+        return block[:at]
 
     def _last_end(self, block: bytes) -> int:
         if self._is_drained:

@@ -5,6 +5,8 @@ Each function here gives None for a chunk that may hold any of these.
 """
 
 import codecs
+from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -25,63 +27,89 @@ _MISLEADING_STARTS = (
 )
 
 
-def delimited_frame(chunk: bytes, splitter: Delimited, types: list[pl.DataType]) -> pl.DataFrame | None:
+def delimited_frame(
+    chunk: bytes, splitter: Delimited, types: list[pl.DataType], *, is_sifted: bool = False
+) -> pl.DataFrame | None:
+    """A chunk that `is_sifted` needs no proof. Its short rows are padded and its long ones cut."""
     separator, quote = splitter.delimiter.encode(), splitter.quote.encode()
-    is_quoted = bool(quote) and quote in chunk and _may_open_quote(chunk, splitter)
+    is_quoted = has_quoted_values(chunk, splitter)
     if splitter.is_spaced:
         if is_quoted:
             return None
         chunk = chunk.replace(separator + b" ", separator)
     if len(separator) > 1 and not is_quoted and _SPARE_SEPARATOR not in chunk:
         chunk, separator = chunk.replace(separator, _SPARE_SEPARATOR), _SPARE_SEPARATOR
-    if b"\r" in chunk and chunk.count(b"\r") != chunk.count(b"\r\n"):
+    if has_lone_returns(chunk):
         if is_quoted:
             return None
-        chunk = _with_line_feeds(chunk)
+        chunk = with_line_feeds(chunk)
     if len(separator) > 1 or len(quote) > 1:
         return None
     chunk = chunk if chunk.endswith(b"\n") else chunk + b"\n"
-    if is_quoted and not _is_well_formed(chunk, splitter, len(types)):
+    parse = partial(_parse, separator=separator.decode(), quote_char=splitter.quote if is_quoted else None)
+    if is_sifted:
+        # Polars takes the width from the first row.
+        frame = parse(separator.join([b"0"] * len(types)) + b"\n" + chunk, types, truncate_ragged_lines=True)
+        return None if frame is None else frame.slice(1)
+    types = types + [pl.String()] * splitter.has_tail
+    if is_quoted and not _matches(chunk, rf"\A(?:{row_pattern(splitter, len(types))})*\z"):
         return None
-    frame = _parse(chunk, separator.decode(), splitter.quote if is_quoted else None, types)
+    frame = parse(chunk, types)
     if frame is None or _has_blank_row(frame):
         return None
     # Polars refuses a long row, and a short one ends in a null.
-    may_be_short = not is_quoted and frame.to_series(-1).has_nulls()
-    return None if may_be_short and chunk.count(separator) != frame.height * (frame.width - 1) else frame
+    nulls = frame.to_series(-1).null_count()
+    if nulls and not is_quoted and chunk.count(separator) != frame.height * (frame.width - 1):
+        return None
+    return None if splitter.has_tail and nulls < frame.height else frame
 
 
-def _may_open_quote(chunk: bytes, splitter: Delimited) -> bool:
+def has_quoted_values(chunk: bytes, splitter: Delimited) -> bool:
     """False if all its quotes are plain text, as in `5" disk`."""
     quote = splitter.quote.encode()
+    if not (quote and quote in chunk):
+        return False
     before = splitter.delimiter + "\r\n" + BLANKS * (splitter.trims or splitter.is_spaced)
     return chunk.startswith(quote) or any(each.encode() + quote in chunk for each in before)
 
 
-def _with_line_feeds(chunk: bytes) -> bytes:
+def has_lone_returns(chunk: bytes) -> bool:
+    return b"\r" in chunk and _matches(chunk, r"\r(?:[^\n]|\z)")
+
+
+def with_line_feeds(chunk: bytes) -> bytes:
     return chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def _is_well_formed(chunk: bytes, splitter: Delimited, width: int) -> bool:
-    separator, quote = (f"\\x{ord(each):02x}" for each in (splitter.delimiter, splitter.quote))
+def literal(text: str) -> str:
+    return "".join(f"\\x{{{ord(each):x}}}" for each in text)
+
+
+def row_pattern(splitter: Delimited, width: int | None) -> str:
+    """A row in which every quote is in its place."""
+    separator, quote = literal(splitter.delimiter), literal(splitter.quote)
     cell = rf"(?:[^{separator}{quote}\r\n]*|{quote}(?:[^{quote}]|{quote}{quote})*{quote})"
-    pattern = rf"\A(?:{cell}(?:{separator}{cell}){{{width - 1}}}\r?\n)*\z"
+    return rf"{cell}(?:{separator}{cell}){f'{{{width - 1}}}' if width else '*'}\r?\n"
+
+
+def _matches(chunk: bytes, pattern: str) -> bool:
     try:
         return bool(pl.Series([chunk]).cast(pl.String).str.contains(pattern).item())
     except pl.exceptions.PolarsError:
         return False
 
 
-def _parse(chunk: bytes, separator: str, quote: str | None, types: list[pl.DataType]) -> pl.DataFrame | None:
+def _parse(chunk: bytes, types: list[pl.DataType], **options: Any) -> pl.DataFrame | None:
     """If a whole number does not parse, its column is left as text, for the message."""
     if chunk.startswith(_MISLEADING_STARTS):
         return None
     for attempt in dict.fromkeys((tuple(types), (pl.String(),) * len(types))):
         schema = {str(index): each for index, each in enumerate(attempt)}
         try:
-            return pl.read_csv(chunk, has_header=False, schema=schema, separator=separator, quote_char=quote)
-        except (pl.exceptions.PolarsError, OSError):
-            continue
+            return pl.read_csv(chunk, has_header=False, schema=schema, **options)
+        except (pl.exceptions.PolarsError, OSError) as error:
+            if "more fields" in str(error):
+                break
     return None
 
 
@@ -96,10 +124,10 @@ def _has_blank_row(frame: pl.DataFrame) -> bool:
 
 
 def fixed_frame(chunk: bytes, splitter: Fixed) -> pl.DataFrame | None:
-    chunk = _with_line_feeds(chunk) if b"\r" in chunk else chunk
+    chunk = with_line_feeds(chunk) if b"\r" in chunk else chunk
     if _SPARE_SEPARATOR in chunk:
         return None
-    lines = _parse(chunk, _SPARE_SEPARATOR.decode(), None, [pl.String()])
+    lines = _parse(chunk, [pl.String()], separator=_SPARE_SEPARATOR.decode(), quote_char=None)
     if lines is None or not (lines["0"].str.len_chars().fill_null(0) == splitter.width).all():
         return None
     cells = [

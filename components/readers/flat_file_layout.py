@@ -140,11 +140,25 @@ class _Head:
         def merit(splitter: Delimited) -> tuple[int, int]:
             widths = Counter(len(row.cells) for row in self._rows(splitter))
             usual = max(widths, key=widths.__getitem__, default=0)
-            return widths[len(names)] if names else widths[usual] * (usual > 1), usual * (len(names) != 1)
+            fitting = widths[len(names)] if names else widths[usual] * (usual > 1)
+            return fitting, usual * (len(names) != 1)
 
         splitter = max(splitters, key=merit) if splitters[1:] else splitters[0]
+        splitter.has_tail = bool(names) and self._has_tails(splitter, len(names))
         names = names or filled([None] * merit(splitter)[1])
         return Layout(splitter, names, {name: index for index, name in enumerate(names)}) if names else None
+
+    def _usually(self, splitter: Delimited, width: int) -> list[TextRow]:
+        """The first rows, if the very first and most others have so many cells."""
+        if [len(row.cells) for row in self._rows(splitter, 1)] != [width]:
+            return []
+        rows = [row for row in self._rows(splitter) if not row.fault]
+        return rows if sum(len(row.cells) == width for row in rows) * 2 > len(rows) else []
+
+    def _has_tails(self, splitter: Delimited, width: int) -> bool:
+        """Whether rows end in a delimiter. One such row among others may hold an unquoted delimiter instead."""
+        rows = self._usually(splitter, width + 1)
+        return bool(rows) and all(row.cells[-1:] == [None] for row in rows)
 
     def _first_row_header(self, splitters: list[Delimited]) -> _Choice | None:
         """The usual case, which needs no sample."""
@@ -176,6 +190,9 @@ class _Head:
             raise file.error(
                 f"No row names any of the fields {fields}. The first is {quoted(header.raw)}.", hint
             )
+        if header.cells[-1] is None and self._usually(choice.splitter, len(headings) - 1):
+            headings.pop()
+        choice.splitter.has_tail = self._has_tails(choice.splitter, len(headings))
         return Layout(choice.splitter, headings, file.match(headings) if len(file.record) else {})
 
 
@@ -193,9 +210,12 @@ def _by_shape(splitter: Delimited, rows: list[TextRow]) -> _Choice:
     """With no names to look for, the header is the first row that is as wide as most, and mostly filled."""
     widths = Counter(len(row.cells) for row in rows)
     usual = max(widths, key=lambda width: (widths[width], width))
+    # The header may lack the delimiter that ends each record.
+    if has_tails := usual > 2 and all(row.cells[-1] is None for row in rows if len(row.cells) == usual):
+        usual -= 1
     index = next((at for at, row in enumerate(rows) if len(row.cells) >= usual and row.filled * 2 > usual), 0)
     if any(re.fullmatch(r"\W*\d[\d\W]*", cell or "") for cell in rows[index].cells):
         index = 0
     width = len(rows[index].cells)
-    fitting = sum(len(row.cells) == width for row in rows[index:])
+    fitting = sum(width <= len(row.cells) <= width + has_tails for row in rows[index:])
     return _Choice((fitting * (width > 1), -index, width), splitter, rows, index)

@@ -48,4 +48,4 @@ class Mixed:
             plain = plain.strip(BLANKS) if is_fixed else plain
             cells.append(plain or None if inside is None else inside.replace(self._quote * 2, self._quote))
             stop, at = cell.span(3)
-        return TextRow(cells, text[start:stop], at)
+        return TextRow(cells, text[start:stop], at, has_quotes="" in cells)

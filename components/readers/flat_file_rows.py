@@ -25,6 +25,7 @@ class TextRow(NamedTuple):
     end: int
     lines: int = 1
     fault: Fault | None = None
+    has_quotes: bool = False
 
     @property
     def filled(self) -> int:
@@ -35,17 +36,20 @@ class TextRow(NamedTuple):
         for cell in self.cells:
             if cell and cell.strip(BLANKS):
                 return False
-        # Alone on a line, "" is the way to write an empty text.
-        return not self.fault and (len(self.cells) > 1 or not self.raw.strip(BLANKS))
+        # Quotes are the way to write a record that holds nothing.
+        return not (self.fault or self.has_quotes)
 
 
 class Delimited:
-    """If the file `is_spaced`, a space after a delimiter is no part of the value."""
+    """If the file `is_spaced`, a space after a delimiter is no part of the value.
+
+    If it `has_tail`, a delimiter at the end of a row starts no further cell.
+    """
 
     def __init__(
         self, settings: FlatFileSettings, delimiter: str, ends: re.Pattern[str], is_spaced: bool = False
     ) -> None:
-        self.is_spaced, self.trims = is_spaced, settings.trim
+        self.is_spaced, self.trims, self.has_tail = is_spaced, settings.trim, False
         self.delimiter, self.quote, self._ends = delimiter, settings.quote, ends
         self._merges = settings.merge_delimiters
         quote, between = (
@@ -76,6 +80,8 @@ class Delimited:
                 row = TextRow([cell or None for cell in cells], line, end)
             if self._merges:
                 row = row._replace(cells=[cell for cell in row.cells if cell is not None])
+            elif self.has_tail and row.cells[-1:] == [None] and len(row.cells) > 1:
+                row.cells.pop()
             yield row
             start = row.end
 
@@ -99,7 +105,7 @@ class Delimited:
         return self._row([], text[start:stop], end, Fault(f"Column {len(cells) + 1} {problem}.", _QUOTE_HINT))
 
     def _row(self, cells: list[str | None], raw: str, end: int, fault: Fault | None = None) -> TextRow:
-        return TextRow(cells, raw, end, len(self._ends.findall(raw)) + 1, fault)
+        return TextRow(cells, raw, end, len(self._ends.findall(raw)) + 1, fault, has_quotes=True)
 
 
 class Fixed:

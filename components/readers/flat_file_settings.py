@@ -25,6 +25,11 @@ class FlatFileSettings(TextReaderSettings):
     merge_delimiters: bool = Field(False, description="Treat several delimiters in a row as one.")
     skip_rows: int = Field(0, ge=0, description="Lines to pass over at the start of each file.")
     skip_rows_once: int = Field(0, ge=0, description="Further lines to pass over in the first file only.")
+    skip_footer_rows: int = Field(
+        0,
+        ge=0,
+        description="Lines to pass over at the end of each file, such as totals. Blank ones do not count.",
+    )
     skip_blank_rows: bool = Field(True, description="If false, a row without values is read like any other.")
     ignore_field_count: bool = Field(
         False, description="Fill a short row with nulls, and drop the rest of a long one."

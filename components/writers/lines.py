@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Texts = Sequence[str | None]
+BLANKS = " \t"
 
 
 class Lines:
@@ -34,7 +35,12 @@ class Lines:
     def of(self, batch: Batch) -> str | bytes:
         if batch.is_columnar and (text := self.of_frame(batch.frame())) is not None:
             return text
-        return self._join([self.cells(field, field.texts(batch)) for field in self.fields])
+        return self._join(
+            self._told_from_blanks([self.cells(field, field.texts(batch)) for field in self.fields])
+        )
+
+    def _told_from_blanks(self, columns: list[list[str]]) -> list[list[str]]:
+        return columns
 
     def _join(self, columns: list[list[str]]) -> str:
         return self.ending.join(map(self.separator.join, zip(*columns, strict=True))) + self.ending
@@ -52,10 +58,13 @@ class DelimitedLines(Lines):
     ) -> None:
         super().__init__(fields, separator, ending)
         self._quote, self._quoting = quote, quoting
-        self._is_alone = len(fields) == 1
+        # Only in a field of text do empty quotes mean something other than null.
+        self._marked = next(
+            (at for at, each in enumerate(fields) if each.kind not in ("string", "variant")), 0
+        )
         marks = ["\r", "\n", ending]
         if quoting == "never":
-            marks += [] if self._is_alone else [separator]
+            marks += [separator] if fields[1:] else []
         else:
             marks += [separator, quote]
         self._marks = [mark for mark in marks if mark]
@@ -70,8 +79,7 @@ class DelimitedLines(Lines):
         if self._quoting in ("never", "unchecked"):
             return [text or "" for text in texts]
         quote, doubled, special = self._quote, self._quote * 2, self._special.search
-        # A lone null would be a blank line, which readers skip.
-        null = doubled if self._is_alone or self._quoting == "all" else ""
+        null = doubled if self._quoting == "all" else ""
         always = self._quoting in ("always", "all")
         return [
             null
@@ -82,6 +90,16 @@ class DelimitedLines(Lines):
             for text in texts
         ]
 
+    def _told_from_blanks(self, columns: list[list[str]]) -> list[list[str]]:
+        """Readers skip a row of only delimiters and spaces, so one of its cells gets quotes."""
+        blank = range(len(columns[0])) if self._quoting in ("needed", "always") else list[int]()
+        for column in columns:
+            blank = [index for index in blank if not column[index].strip(BLANKS)]
+        marked = columns[self._marked]
+        for index in blank:
+            marked[index] = self._quote + marked[index] + self._quote
+        return columns
+
     def of_frame(self, frame: "pl.DataFrame") -> bytes | None:
         import polars as pl
 
@@ -90,9 +108,13 @@ class DelimitedLines(Lines):
             return None
         columns = [field.column(frame) for field in self.fields]
         is_quoted = self._quoting in ("needed", "always")
-        if self._quoting == "always" or (self._is_alone and is_quoted and columns[0].has_nulls()):
+        if is_quoted and (is_blank := _blank_rows(columns)) is not None:
+            marked = columns[self._marked].cast(pl.String)
+            if marked.filter(is_blank).is_not_null().any():
+                return None
+            columns[self._marked] = marked.set(is_blank, "")
+        if self._quoting == "always":
             columns = [column.cast(pl.String) for column in columns]
-            columns = [columns[0].fill_null("")] if self._is_alone else columns
         texts = (column for column in columns if column.dtype == pl.String)
         if self._quoting == "never" and any(text.str.contains_any(self._marks).any() for text in texts):
             return None
@@ -107,6 +129,22 @@ class DelimitedLines(Lines):
             quote_style="non_numeric" if self._quoting == "always" else "necessary" if is_quoted else "never",
         )
         return buffer.getvalue()
+
+
+def _blank_rows(columns: "list[pl.Series]") -> "pl.Series | None":
+    """Which rows hold only nulls and spaces, if any do."""
+    import polars as pl
+
+    if any(column.dtype != pl.String and not column.has_nulls() for column in columns):
+        return None
+    found = None
+    for column in columns:
+        is_text = column.dtype == pl.String
+        is_blank = column.str.contains(f"^[{BLANKS}]+$").fill_null(True) if is_text else column.is_null()
+        found = is_blank if found is None else found & is_blank
+        if not found.any():
+            return None
+    return found
 
 
 class FixedLines(Lines):

@@ -114,10 +114,14 @@ def damaged_file(rng, delimiter, width):
         f'"a{ending}b"',
         '"a""b"',
     ] * rng.randrange(2)
-    lines = []
+    lines, tail = [], delimiter * (rng.random() < 0.2)
     for _ in range(200):
-        line = delimiter.join([rng.choice(texts), rng.choice(["1", "", "-20"]), rng.choice(texts)][:width])
-        lines.append(mutated(rng, line, [delimiter, *'"\n\r \t\0#\ufeff1']) if rng.random() < rate else line)
+        line = (
+            delimiter.join([rng.choice(texts), rng.choice(["1", "", "-20"]), rng.choice(texts)][:width])
+            + tail
+        )
+        is_damaged = rng.random() < rate and (len(lines) >= 120 or not tail)
+        lines.append(mutated(rng, line, [delimiter, *'"\n\r \t\0#\ufeff1']) if is_damaged else line)
     return ending.join([(delimiter + " " * (rate == 0.1)).join("abc"[:width]), *lines]) + rng.choice(
         ["", ending]
     )
@@ -129,6 +133,7 @@ def test_chunks_agree_with_single_rows(project, monkeypatch, seed):
     delimiter, width = rng.choice([",", ",", "\t", "||", "§"]), rng.choice([1, 2, 3, 3])
     fields = dict(list({"a": "string", "b": "long", "c": "string"}.items())[:width]) | {"line": "long"}
     settings = {"trim": rng.random() < 0.3, "ignoreFieldCount": rng.random() < 0.2, "lineField": "line"}
+    settings |= {"skipBlankRows": rng.random() < 0.8, "skipFooterRows": rng.choice([0, 0, 2])}
     if seed % 8:
         content, settings["delimiter"] = damaged_file(rng, delimiter, width), delimiter
     else:
@@ -140,7 +145,7 @@ def test_chunks_agree_with_single_rows(project, monkeypatch, seed):
     assert len(exact.values) > 50
     monkeypatch.setattr(flat_file, "MIN_FRAME_BYTES", 0)
     monkeypatch.setattr(delivery, "MIN_COLUMNAR_ROWS", 0)
-    monkeypatch.setattr(flat_file_chunks, "CHUNK_BYTES", rng.choice([20, 60, 200]))
+    monkeypatch.setattr(flat_file_chunks, "CHUNK_BYTES", rng.choice([20, 60, 200, 2000]))
     monkeypatch.setattr(flat_file_layout, "HEAD_BYTES", 40)
     hurried = read(project, None, fields, port=True, **settings)
     for found, expected in zip(hurried.bad + hurried.rows, exact.bad + exact.rows, strict=True):

@@ -314,3 +314,27 @@ def test_empty_lines_in_a_large_file_keep_the_line_numbers(project, end):
 
 def test_a_line_past_the_limit_is_refused(project):
     assert "limit of 16 MB" in read(project, "id,text\n1," + "a" * (40 << 20), PAIR).error
+
+
+@sizes
+@pytest.mark.parametrize("fields", [PAIR, None])
+@pytest.mark.parametrize(("header", "end"), [("", ","), (",", "")])
+def test_a_separator_that_ends_only_the_header_or_only_the_rows(project, size, fields, header, end):
+    content = f"id,text{header}\n" + f'1,a{end}\n2,{end}\n3,"b,"{end}\n' * size
+    assert [text for _, text in read(project, content, fields).values] == ["a", None, "b,"] * size
+
+
+@sizes
+def test_a_trailing_separator_hides_no_shifted_or_missing_value(project, size):
+    shifted = read(project, "id,text\n2,b,\n" + "1,a\n" * size, PAIR, port=True)
+    assert [each["raw"] for each in shifted.bad] == ["2,b,"]
+    ended = read(project, "1,a,\n" * (100 + size * 2) + "2,\n3,b,c\n4,d\n", PAIR, header=False, port=True)
+    assert [each["raw"] for each in ended.bad] == ["2,", "3,b,c"]
+    assert ended.values[-2:] == [(1, "a"), (4, "d")]
+
+
+@pytest.mark.parametrize("size", [0, 1, 40_000])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "~~"])
+def test_a_footer_is_passed_over(project, size, end):
+    content = end.join(["id,text", *["1,a"] * size, "TOTAL,9", "", "Printed today", ",", ""])
+    assert read(project, content, PAIR, skipFooterRows=2, recordDelimiter=end).values == [(1, "a")] * size

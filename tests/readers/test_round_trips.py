@@ -101,3 +101,13 @@ def test_without_a_record(project, monkeypatch, format, url):
     written(project, monkeypatch, format, url, rows, {"code": "string", "name": "string"})
     reader_job(project, f"{format}Reader", url).succeed()
     assert sent(project) == rows
+
+
+@pytest.mark.parametrize("copies", [1, 3000])
+def test_a_csv_record_without_values_is_no_blank_row(project, monkeypatch, copies):
+    fields = {"a": "string", "n": "long", "b": "string"}
+    rows = [(None, None, None), (" ", None, None), ("", None, ""), ("x", 1, None)] * copies
+    rows = [dict(zip(fields, row, strict=True)) for row in rows]
+    written(project, monkeypatch, "FlatFile", "a.csv", rows, fields)
+    reader_job(project, "FlatFileReader", "a.csv", fields).succeed()
+    assert sent(project) == rows

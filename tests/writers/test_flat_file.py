@@ -34,7 +34,7 @@ def test_every_type_has_an_exact_default_text(project):
     assert written(project, WRITER, fields, [row, (None,) * 9]).decode().splitlines() == [
         "a,b,c,d,e,f,g,h,i",
         '4611686018427387904,1.5e-7,0.00000001,true,2024-06-01T12:05:09.000007Z,00ff,"[""x""]","{""k"": 1}",""',
-        ",,,,,,,,",
+        '"",,,,,,,,',
     ]
 
 
@@ -205,3 +205,15 @@ def test_rows_are_written_without_polars(project, kind):
     script = "import jobflow, sys; assert jobflow.run('job.json').ok; assert 'polars' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], cwd=project.root, check=True)
     assert project.lines("out.csv") == ["at", "2024-06-01T12:05:09.000Z"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "expected"),
+    [
+        ("long", [(None, None), (" ", None), (None, 1)], b',""\n ,""\n,1\n'),
+        ("string", [(None, None), (None, " "), ("", None)], b'"",\n"", \n"",\n'),
+        ("string", [(" ", None), (" a", None)], b'" ",\n a,\n'),
+    ],
+)
+def test_no_record_looks_like_a_blank_row(project, kind, rows, expected):
+    assert written(project, "FlatFileWriter", {"a": "string", "b": kind}, rows, header=False) == expected
