@@ -1,5 +1,6 @@
 """Arrow's types as field types, and its columns as values that convert exactly."""
 
+from collections.abc import Iterator
 from datetime import time, timedelta
 from typing import Any
 from uuid import UUID
@@ -73,10 +74,47 @@ def _moments(column: Any, name: str, faults: dict[int, Fault]) -> pl.Series:
     is_nanos = column.type.unit == "ns"
     if is_nanos:
         for index in (pl.Series(column.cast(pa.int64())) % 1000 != 0).arg_true():
-            text = column[index].cast(pa.string()).as_py()
-            hint = "Read it as a string, and cut it in a mapping."
-            faults.setdefault(index, Fault(f"{text} has nanoseconds, which no date holds.", hint, name, text))
+            faults.setdefault(index, _too_fine(name, column[index].cast(pa.string()).as_py()))
     return pl.Series(column.cast(pa.timestamp("us", zone), safe=not is_nanos))
+
+
+def _too_fine(name: str, text: str) -> Fault:
+    hint = "Read it as a string, and cut it in a mapping."
+    return Fault(f"{text} has nanoseconds, which no date holds.", hint, name, text)
+
+
+def with_nanoseconds(
+    field: RecordField, values: Any, coarse: Any, fine: Any, faults: dict[int, Fault]
+) -> Any:
+    """The `values` of an INT96 column, which was read in microseconds as `coarse` and in nanoseconds as `fine`."""
+    rows = pa.array(range(len(coarse)))
+    for (owners, micros), (_, nanos) in zip(_timestamps(coarse, rows), _timestamps(fine, rows), strict=True):
+        # The product wraps around just as the nanoseconds did.
+        rest = pl.Series(nanos.cast(pa.int64())) - pl.Series(micros.cast(pa.int64())) * 1000
+        if not len(cut := (rest != 0).arg_true()):
+            continue
+        texts = pl.Series(micros.cast(pa.string())).gather(cut) + rest.gather(cut).cast(pl.String).str.zfill(
+            3
+        )
+        if field.type.kind == "string" and types.is_timestamp(coarse.type):
+            return values.scatter(cut, texts)
+        for index, text in zip(pl.Series(owners).gather(cut), texts, strict=True):
+            faults.setdefault(index, _too_fine(field.name, text))
+    return values
+
+
+def _timestamps(column: Any, rows: Any) -> Iterator[tuple[Any, Any]]:
+    """Each array of timestamps within a column, after the row that each of them is in."""
+    given = column.type
+    if types.is_timestamp(given):
+        yield rows, column
+    elif types.is_struct(given):
+        for member in column.flatten():
+            yield from _timestamps(member, rows)
+    elif types.is_map(given):
+        yield from _timestamps(column.cast(pa.list_(given.field(0))), rows)
+    elif _is_list(given):
+        yield from _timestamps(column.flatten(), rows.take(column.value_parent_indices()))
 
 
 def _decoded(data: bytes | None) -> str | None:

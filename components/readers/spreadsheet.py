@@ -1,8 +1,11 @@
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import chain, islice, repeat
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -10,7 +13,7 @@ from pydantic import Field
 from jobflow import api
 from jobflow.api import Fault, InputFile, JobflowError, Record, Table
 
-from .spreadsheet_cells import UNCOMPUTED, column_of, is_blank, text_of
+from .spreadsheet_cells import UNCOMPUTED, column_of, is_blank, text_of, with_microsecond
 
 ROWS_PER_TABLE = 4096
 # How many rows are searched for the header.
@@ -76,8 +79,6 @@ class SpreadsheetReader(api.Reader):
 def _sheets(file: File) -> "Generator[_Sheet, None, None]":
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
-    from .spreadsheet_formulas import uncomputed_cells
-
     name = file.name
     try:
         with (
@@ -90,12 +91,7 @@ def _sheets(file: File) -> "Generator[_Sheet, None, None]":
             for each in chosen:
                 file.line, file.unit = None, "row" if len(chosen) > 1 else f'sheet "{each}", row'
                 file.name = f"{name}[{each}]" if len(chosen) > 1 else name
-                yield _Sheet(
-                    file,
-                    book.get_sheet_by_name(each, load_merged_cells=False),
-                    uncomputed_cells(path, each),
-                    others,
-                )
+                yield _Sheet(file, book.get_sheet_by_name(each, load_merged_cells=False), path, others)
     except PasswordError:
         raise file.error("The workbook has a password.", "Save it without one.") from None
     except CalamineError as error:
@@ -155,8 +151,10 @@ def _is_text(cells: list[Any]) -> bool:
 
 
 class _Sheet:
-    def __init__(self, file: File, sheet: Any, uncomputed: dict[int, set[str]], others: list[str]) -> None:
-        self._uncomputed, self._others = uncomputed, others
+    def __init__(self, file: File, sheet: Any, path: Path, others: list[str]) -> None:
+        from .spreadsheet_xlsx import uncomputed_cells
+
+        self._path, self._uncomputed, self._others = path, uncomputed_cells(path, sheet.name), others
         self._file, self._settings, self._sheet = file, file.settings, sheet
         self._placed = {name: _index(column) for name, column in file.settings.columns.items()}
         self._by_name = Record(field for field in file.record if field.name not in self._placed)
@@ -245,13 +243,25 @@ class _Sheet:
         while batch := list(islice(rows, ROWS_PER_TABLE)):
             yield self._table(batch, places)
 
+    @cached_property
+    def _fine_times(self) -> dict[int, dict[int, int]]:
+        from .spreadsheet_xlsx import fine_times
+
+        return {_index(letters): each for letters, each in fine_times(self._path, self._sheet.name).items()}
+
+    def _column(self, rows: list[Row], at: int) -> list[Any]:
+        cells = [row[at] for _, row in rows] if at < self._width() else [None] * len(rows)
+        if datetime in set(map(type, cells)) and (fine := self._fine_times.get(at)):
+            return [with_microsecond(row[at], fine.get(number)) for number, row in rows]
+        return cells
+
     def _table(self, rows: list[Row], places: dict[str, int]) -> Table:
         numbers, cells = [row[0] for row in rows], [row[1] for row in rows]
-        settings, width, faults = self._settings, self._width(), dict[int, Fault]()
+        settings, faults = self._settings, dict[int, Fault]()
         columns = {
             field.name: column_of(
                 field,
-                [row[at] for row in cells] if at < width else [None] * len(rows),
+                self._column(rows, at),
                 settings.null_values,
                 faults,
             )

@@ -1,5 +1,6 @@
 """Cells as values that a field can take without losing anything."""
 
+import math
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -25,13 +26,21 @@ def _number(cell: float) -> int | Decimal:
     return int(cell) if cell.is_integer() and abs(cell) < _EXACT_BELOW else Decimal(f"{cell:.15g}")
 
 
+def with_microsecond(cell: Any, microsecond: int | None) -> Any:
+    """The time that was rounded to this cell's millisecond."""
+    if microsecond is None or type(cell) is not datetime:
+        return cell
+    return cell + timedelta(microseconds=math.remainder(microsecond - cell.microsecond, 1_000_000))
+
+
 def text_of(cell: Any) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):
         return format(Decimal(_number(cell)), "f")
     if isinstance(cell, datetime | time):
-        return cell.isoformat(timespec="milliseconds" if cell.microsecond else "seconds")
+        is_coarse = cell.microsecond and not cell.microsecond % 1000
+        return cell.isoformat(timespec="milliseconds" if is_coarse else "auto")
     if isinstance(cell, timedelta):
         minutes, rest = divmod(abs(cell), timedelta(minutes=1))
         seconds = text_of((datetime.min + rest).time())[5:]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import Fault, InputFile, JobflowError, Level, RecordField, Type
+from jobflow.api import Fault, InputFile, JobflowError, Level, RecordField, Table, Type
 
 from .xml_values import Matches, attributes_of, grouped, is_element, local_name, value_of
 
@@ -82,6 +82,15 @@ class XMLLevel(Level[Any]):
                 records[-1] |= self._deeper(node, records[-1])
         return records
 
+    def table(self, file: InputFile[Any], nodes: Sequence[Any]) -> Table:
+        """A list of no elements is empty, also where no record has one."""
+        table = super().table(file, nodes)
+        lists = (each.name for each in self.record if each.type.kind == "list" and each.default is None)
+        empty = {
+            name: [list[Any]() for _ in nodes] for name in lists if name not in {*table.columns, *file.given}
+        }
+        return table._replace(columns={**table.columns, **empty})
+
     def _deeper(self, node: Any, known: dict[str, Any]) -> dict[str, Any]:
         """What lies in a nested record belongs to that one."""
         lacking, found = self._by_name.fields.keys() - known.keys(), dict[str, Any]()
@@ -99,6 +108,8 @@ class XMLLevel(Level[Any]):
         return grouped(pairs)
 
     def column(self, field: RecordField, values: Sequence[Any], faults: dict[int, Fault]) -> Sequence[Any]:
+        if field.type.kind == "list":
+            values = [Matches() if each is None else each for each in values]
         if field.type.kind not in _CONTAINERS and set(map(type, values)) <= {str, type(None)}:
             return values
         return api.each_value(lambda found: value_of(found, field.type), values, field.name, faults)

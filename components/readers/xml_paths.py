@@ -18,7 +18,7 @@ _STEP = rf"(?:(?:{_NAME}:)?(?:{_NAME}|\*))"
 _BY_ATTRIBUTE = rf"""(?:\[@{_STEP}(?: *!?= *(?:"[^"]*"|'[^']*'))?\])*"""
 _PLAIN_PATH = re.compile(rf"(?://?{_STEP}{_BY_ATTRIBUTE})+")
 _UPWARD = re.compile(
-    rf"(?P<up>(?:\.\./)+|/{_STEP}/)(?:@{_STEP}|(?:{_NAME}:)?(?P<child>{_NAME})(?:/{_STEP})*(?:/@{_STEP})?)"
+    rf"(?P<up>(?:\.\./)+|/{_STEP}/)(?:@{_STEP}|(?:{_NAME}:)?(?P<child>{_NAME})(?:\[1\])?(?:/{_STEP}(?:\[1\])?)*(?:/@{_STEP})?)"
 )
 _DEFAULT_PREFIX = "_default"
 
@@ -71,6 +71,7 @@ class XPath:
         # Of a plain path through an ancestor: how far up that is (0 for the root), and its child on the path.
         self.ups = upward["up"].count("../") if upward else None
         self.child = upward["child"] if upward else None
+        self._downward = XPath(expression[upward.end("up") :], namespaces) if upward else None
         words = [_in_namespaces(token, role, namespaces) for token, role in tokens]
         bound = {prefix or _DEFAULT_PREFIX: uri for prefix, uri in namespaces.items() if uri}
         try:
@@ -90,6 +91,10 @@ class XPath:
         if not isinstance(found, list) or not set(map(type, found)) <= {etree._Element}:
             raise JobflowError(f'"{self.expression}" must select elements.')
         return found
+
+    def below(self, ancestor: Any) -> list[Any]:
+        """What an upward path finds from the element that it turns at."""
+        return self._downward(ancestor) if self._downward else []
 
     def ancestor(self, element: Any) -> Any:
         """The element that an upward path turns at, or None if that is above the root."""

@@ -41,6 +41,8 @@ class RecordStream:
             and not any(path.ups is None or needs_all for path, needs_all in outward)
         )
         self._done: set[Any] = set()
+        # For a path and an ancestor that is still open: how many values the records got.
+        self._promised: dict[tuple[XPath, Any], int] = {}
 
     def batches(self) -> Iterator[list[Any]]:
         """Each list is emptied when the next is taken."""
@@ -86,8 +88,19 @@ class RecordStream:
         return chunks, None
 
     def _unread(self, root: Any) -> list[Any]:
+        self._require_same_answers()
         found = self._records.elements(root)
         return [each for each in found if each not in self._done] if self._done else found
+
+    def _require_same_answers(self) -> None:
+        for (path, ancestor), count in self._promised.items():
+            if len(path.below(ancestor)) > count:
+                self._file.line = ancestor.sourceline
+                raise self._file.error(
+                    f'"{path.expression}" has a further value in this <{local_name(ancestor.tag)}>, '
+                    "after records that were read without it.",
+                    f'Write "{path.child}[1]" for the first, or "preceding-sibling::{path.child}[1]" for the nearest.',
+                )
 
     def _ready(self, root: Any) -> tuple[list[Any], Any]:
         """The records that can be read now, and the first element that is still needed."""
@@ -95,6 +108,7 @@ class RecordStream:
         while (last := next(reversed(spine[-1]), None)) is not None:
             spine.append(last)
         found, still_open, answers = self._unread(root), set(spine), dict[Any, bool]()
+        self._promised = {key: count for key, count in self._promised.items() if key[1] in still_open}
         for index, record in enumerate(found):
             if record in still_open or (self._awaited and self._waits(record, still_open, answers)):
                 return found[:index], record
@@ -109,6 +123,9 @@ class RecordStream:
                     answers[path, ancestor] = not path(record) or not still_open.isdisjoint(children)
                 if answers[path, ancestor]:
                     return True
+        for path in self._awaited:
+            if (ancestor := path.ancestor(record)) in still_open and (path, ancestor) not in self._promised:
+                self._promised[path, ancestor] = len(path.below(ancestor))
         return False
 
     def _drop_before(self, root: Any, edge: Any) -> None:

@@ -31,6 +31,13 @@ class _Exact(float):
         return repr(self)
 
 
+class _Fine(float):
+    """A date with microseconds. Without all its places, they could be taken for a rounding error."""
+
+    def __format__(self, specification: str) -> str:
+        return f"{float(self):.13f}"
+
+
 class Column:
     def __init__(self, field: RecordField, zone: tzinfo) -> None:
         self.field = field
@@ -66,8 +73,11 @@ class Column:
         if self._zone.utcoffset(local.replace(fold=0)) != self._zone.utcoffset(local.replace(fold=1)):
             return None
         days = (local - _DAY_ZERO) / timedelta(1)
-        is_held = days >= _FIRST_DAY and (days < _LAST_FINE_DAY or not value.microsecond % 1000)
-        return _Exact(days) if is_held else None
+        if not local.microsecond % 1000:
+            return _Exact(days) if days >= _FIRST_DAY else None
+        # Readers take a time this near to a whole minute for that minute.
+        is_near = abs(math.remainder(local.second * 1_000_000 + local.microsecond, 60_000_000)) <= 500
+        return _Fine(days) if _FIRST_DAY <= days < _LAST_FINE_DAY and not is_near else None
 
 
 def _display(field: RecordField) -> str | None:

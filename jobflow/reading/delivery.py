@@ -68,7 +68,7 @@ class Delivery:
         """Gives the faults of the bad rows. `before` records of the file came before the table."""
         given = {**table.columns, **self._origins(file, table, before)}
         columns = [
-            given[each.field.name] if each.field.name in given else [each.field.default] * table.height
+            given[each.field.name] if each.field.name in given else [file.default(each.field)] * table.height
             for each in self._readers
         ]
         faults = dict(table.faults)

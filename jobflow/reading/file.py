@@ -48,7 +48,7 @@ class InputFile(Generic[SettingsT]):
         is_declared: bool = True,
         headings: Headings | None = None,
     ) -> None:
-        self.name, self.stream = opened.name, opened.stream
+        self.name, self.stream, self.given = opened.name, opened.stream, opened.given
         self.settings, self.zone = settings, zone
         # The fields to fill. Unless it `is_declared`, it was taken from the first file.
         self.record, self.is_declared = record, is_declared
@@ -95,9 +95,15 @@ class InputFile(Generic[SettingsT]):
         """The index of each field's column in a header. It fails if one is missing or there twice."""
         may_lack = getattr(self.settings, "allow_missing_columns", False)
         try:
-            return self.headings.match(filled(headings), may_lack=may_lack, may_exceed=self.is_declared)
+            return self.headings.match(
+                filled(headings), may_lack=may_lack, may_exceed=self.is_declared, given=self.given
+            )
         except JobflowError as error:
             raise self.error(error.message, error.hint) from None
+
+    def default(self, field: Field) -> Any:
+        """The value of a field that the file, or a record in it, does not have."""
+        return self.given.get(field.name, field.default)
 
     def part(self, record: Record) -> "InputFile[SettingsT]":
         """The file as it is now, for matching only these fields."""
@@ -107,8 +113,8 @@ class InputFile(Generic[SettingsT]):
 
     def warn_unseen(self, fields: Iterable[Field]) -> None:
         for field in () if getattr(self.settings, "allow_missing_columns", False) else fields:
-            if field.default is None:
-                self._warn(f'{self.name}: No record has "{field.label or field.name}", so it is null.')
+            if field.default is None and field.name not in self.given:
+                self._warn(f'{self.name}: No record has "{field.label or field.name}", so it has no value.')
 
     def place(self, line: int | None, number: int | None = None) -> str:
         return str(Origin(self.name, line, number, self.unit))

@@ -4,10 +4,10 @@ import io
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 from jobflow.errors import JobflowError
 from jobflow.reading.settings import ReaderSettings
@@ -18,11 +18,15 @@ _TAR = re.compile(r"(?:tar|tgz):\((?:gzip:\((?P<packed>.+?)\)|(?P<file>.+?))\)(?
 
 
 class Opened(NamedTuple):
-    """`path` is set if the stream holds just what that local file does."""
+    """`path` is set if the stream holds just what that local file does.
+
+    `given` has values for the fields that the content lacks.
+    """
 
     name: str
     stream: IO[bytes]
     path: Path | None = None
+    given: Mapping[str, Any] = {}
 
 
 def open_files(

@@ -114,7 +114,9 @@ def columns_by_key(
     keys = list(dict.fromkeys(chain.from_iterable(records)))
     found = file.headings.candidates([str(key) for key in keys])
     columns: dict[str, Sequence[Any]] = {
-        name: _column(records, [keys[index] for index in indexes], name, file.record[name].default, faults)
+        name: _column(
+            records, [keys[index] for index in indexes], name, file.default(file.record[name]), faults
+        )
         for name, indexes in found.items()
     }
     if not file.is_declared:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import lru_cache
 
 from jobflow.ctl.types import STRING, Field, Record
@@ -90,7 +90,9 @@ class Headings:
                     found[field.name] = indexes
         return found
 
-    def match(self, headings: Sequence[str], *, may_lack: bool, may_exceed: bool) -> dict[str, int]:
+    def match(
+        self, headings: Sequence[str], *, may_lack: bool, may_exceed: bool, given: Container[str] = ()
+    ) -> dict[str, int]:
         found = self.candidates(headings)
         for name, indexes in found.items():
             if len(indexes) > 1:
@@ -98,7 +100,8 @@ class Headings:
                 raise JobflowError(f'Columns {columns} all match the field "{name}".', "Rename all but one.")
         taken = {indexes[0] for indexes in found.values()}
         spare = [heading for index, heading in enumerate(headings) if index not in taken]
-        missing = [field for field in self._record if field.name not in found and field.default is None]
+        absent = (field for field in self._record if field.name not in found and field.name not in given)
+        missing = [field for field in absent if field.default is None]
         if missing and not may_lack:
             labels = [field.label or field.name for field in missing]
             hint = did_you_mean(labels[0], spare[:1000]) or ""

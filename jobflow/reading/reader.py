@@ -258,4 +258,5 @@ def _contents(stream: Stream[Any]) -> "Generator[Opened, None, None]":
         if isinstance(content, str):
             # The mark overrides whatever encoding the text says it had.
             content = codecs.BOM_UTF8 + content.removeprefix("\ufeff").encode(errors="surrogatepass")
-        yield Opened(name, io.BufferedReader(io.BytesIO(content)))
+        given = {key: value for key, value in row.items() if key != field}
+        yield Opened(name, io.BufferedReader(io.BytesIO(content)), given=given)

@@ -188,3 +188,19 @@ def test_a_field_that_no_record_has_is_a_warning(project):
 )
 def test_the_check_finds_mistakes(project, settings, message):
     assert message in problems(project, "JSONReader", "in", ITEM, **settings)
+
+
+@pytest.mark.parametrize(
+    ("reader", "bodies"),
+    [
+        ("JSONReader", ['[{"id": 1}, {"id": 2, "shop": "own"}]', '{"id": 3}']),
+        ("XMLReader", ['<a><r id="1"/><r id="2" shop="own"/></a>', '<a><r id="3"/></a>']),
+        ("FlatFileReader", ["id,shop\n1,a\n2,own", "id\n3"]),
+    ],
+)
+def test_content_keeps_the_other_fields_of_its_input(project, reader, bodies):
+    inputs = [{"shop": "a", "page": 1, "body": bodies[0]}, {"shop": "b", "page": None, "body": bodies[1]}]
+    project.write("in", json.dumps(inputs))
+    fields, before = {"id": "long", "shop": "string", "page": "long"}, {"type": "JSONReader", "fileURL": "in"}
+    assert reader_job(project, reader, None, fields, before=before, contentField="body").run().warnings == []
+    assert values(project) == [(1, "a", 1), (2, "own", 1), (3, "b", None)]

@@ -57,3 +57,26 @@ def test_columns_are_matched_and_rows_counted_across_groups(project):
 def test_a_file_that_is_cut_short(project):
     project.write("in", b"PAR1" + b"x" * 20)
     assert "in: This cannot be read as Parquet" in refusal(project, "ParquetReader", "in", {"a": "long"})
+
+
+@pytest.mark.parametrize(
+    ("given", "wrap"),
+    [
+        (pa.timestamp("ns"), lambda at: at),
+        (pa.list_(pa.timestamp("ns")), lambda at: [0, at]),
+        (pa.map_(pa.string(), pa.struct({"t": pa.timestamp("ns")})), lambda at: [("k", {"t": at})]),
+    ],
+)
+def test_int96_timestamps_are_not_cut(project, given, wrap):
+    table = pa.table({"a": pa.array([wrap(1000), None, wrap(-999)], given), "n": [1, 2, 3]})
+    pq.write_table(table, project / "in", use_deprecated_int96_timestamps=True, row_group_size=2)
+    assert [n for _, n in read(project, "ParquetReader", "in", errors=True)] == [1, 2]
+    assert sent(project, "error")[0]["reason"].startswith("1969-12-31 23:59:59.999999001 has nanoseconds")
+
+
+def test_int96_timestamps_as_text_and_far_in_the_future(project):
+    far = datetime(9999, 12, 31, tzinfo=UTC)
+    table = pa.table({"a": pa.array([1001], pa.timestamp("ns")), "b": pa.array([far], pa.timestamp("us"))})
+    pq.write_table(table, project / "in", use_deprecated_int96_timestamps=True)
+    rows = read(project, "ParquetReader", "in", {"a": "string", "b": "date"})
+    assert rows == [("1970-01-01 00:00:00.000001001", far)]

@@ -1,7 +1,8 @@
 """Each reader gives back what its writer wrote."""
 
+import random
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from types import SimpleNamespace
 
@@ -92,6 +93,8 @@ def test_every_type(project, monkeypatch, format, url, copies):
     rows = [dict(zip(fields, row, strict=False)) for row in ROWS * copies]
     written(project, monkeypatch, format, url, rows, fields)
     reader_job(project, f"{format}Reader", url, fields).succeed()
+    if format == "XML":
+        rows = [row | {name: row[name] or [] for name in ("tags", "days")} for row in rows]
     assert sent(project) == rows
 
 
@@ -110,4 +113,13 @@ def test_a_csv_record_without_values_is_no_blank_row(project, monkeypatch, copie
     rows = [dict(zip(fields, row, strict=True)) for row in rows]
     written(project, monkeypatch, "FlatFile", "a.csv", rows, fields)
     reader_job(project, "FlatFileReader", "a.csv", fields).succeed()
+    assert sent(project) == rows
+
+
+def test_a_workbook_keeps_microseconds(project, monkeypatch):
+    rng = random.Random(1)
+    steps = [*range(-2, 3), 499, 500, 501, 1000, 1001, *(rng.randrange(10**15) for _ in range(600))]
+    rows = [{"at": DAY + timedelta(microseconds=step)} for step in steps]
+    written(project, monkeypatch, "Spreadsheet", "a.xlsx", rows, {"at": "date"})
+    reader_job(project, "SpreadsheetReader", "a.xlsx", {"at": "date"}).succeed()
     assert sent(project) == rows

@@ -164,3 +164,17 @@ def test_refusals(project):
     assert "The others are: Data" in refusal(project, READER, "in", ITEM)
     project.write("in", "id,name\n")
     assert "not a whole XLSX" in refusal(project, READER, "in", ITEM)
+
+
+def test_microseconds_are_kept_and_rounding_errors_are_not(project):
+    with xlsxwriter.Workbook(project / "in") as book:
+        sheet, style = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        fine, fifteen_digits, drifted = 45444.50001300297, 45444.5208449074, 45444.99999999985
+        sheet.write_column(0, 0, ["at", fine, fifteen_digits, drifted], style)
+        sheet.write_formula(4, 0, "=A2", style, fine)
+    assert [at for (at,) in read(project, READER, "in")] == [
+        "2024-06-01T12:00:01.123457",
+        "2024-06-01T12:30:01",
+        "2024-06-02T00:00:00",
+        "2024-06-01T12:00:01.123",
+    ]

@@ -65,7 +65,7 @@ def test_nested_ports_lists_and_variants(shop):
         ports=ports,
     )
     assert rows == [(1, [{"no": "10", "tag": ["a", "b"]}, {"no": "11", "tag": "cd"}]), (2, {"no": "12"})]
-    assert values(shop, "1") == [(1, 10, ["a", "b"], "L"), (1, 11, ["cd"], "L"), (2, 12, None, None)]
+    assert values(shop, "1") == [(1, 10, ["a", "b"], "L"), (1, 11, ["cd"], "L"), (2, 12, [], None)]
 
 
 def test_several_values_for_one_field_are_a_bad_row(shop):
@@ -135,3 +135,18 @@ def test_encodings_and_own_entities(project):
 @pytest.mark.parametrize(("path", "message"), [("a[", "not valid XPath"), ("x:a", '"x" is not bound')])
 def test_the_check_finds_bad_paths(project, path, message):
     assert message in problems(project, "XMLReader", "in", ID, paths={"id": path})
+
+
+def test_a_later_sibling_is_not_missed(shop):
+    shop.write("in", "<a><g><name>A</name>" + "<r/>" * 9 + "<name>B</name></g><g/></a>")
+    error = refusal(shop, "XMLReader", "in", ID, records="r", paths={"id": "../name"})
+    assert "There are 2 values" in error or '"../name" has a further value in this <g>' in error
+    assert read(shop, "XMLReader", "in", ID, records="r", paths={"id": "../name[1]"}) == [("A",)] * 9
+
+
+@pytest.mark.parametrize("paths", [{}, {"tag": "tag"}])
+def test_a_list_without_elements_is_empty_and_a_nil_one_null(shop, paths):
+    nil = '<tag xmlns:i="http://www.w3.org/2001/XMLSchema-instance" i:nil="true"/>'
+    shop.write("in", f'<a><r id="1"/><r id="2">{nil}</r><r id="3"/></a>')
+    rows = read(shop, "XMLReader", "in", ID | {"tag": "list[long]"}, paths=paths)
+    assert rows == [("1", []), ("2", None), ("3", [])]
