@@ -1,15 +1,18 @@
 """A project: the folder that relative paths start from, and its jobflow.toml."""
 
 import importlib
+import json
 import os
 import re
-from datetime import UTC, tzinfo
-from pathlib import Path
+from contextlib import suppress
+from datetime import UTC, timezone, tzinfo
+from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
+from jobflow.ctl.text import zones
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.model.diagnostics import Diagnostic, InvalidJob, Place, Refused
 from jobflow.model.document import Pointer, read_text
@@ -27,8 +30,23 @@ class Profile(Settings):
     alerts: dict[str, Any] = Field({}, description="Whom to tell of runs that go wrong.")
 
 
+def _job_folder(text: str) -> str:
+    path = PurePosixPath(text)
+    fixed = path.parent if path.name == "**" else path
+    if path.is_absolute() or re.search(r"[*?\\]|(^|/)\.[^/]|\.json$", str(fixed)):
+        raise ValueError(
+            'Name a folder of the project that is not hidden, as in "jobs". "jobs/**" takes in those below it'
+        )
+    return str(path)
+
+
 class ServerConfig(Settings):
     max_runs: int = Field(4, ge=1, description="How many runs `jobflow serve` keeps going at once.")
+    job_folders: list[Annotated[str, AfterValidator(_job_folder)]] = Field(
+        ["jobs"],
+        description='The folders, beside the root, whose jobs triggers and operators may start. "jobs/**" '
+        "takes in those below it. Whoever can write to one can run code.",
+    )
 
 
 class DaskConfig(Settings):
@@ -72,15 +90,14 @@ def _misplaced_settings(config: Config) -> list[Mistake]:
 
 
 def find_zone(name: str) -> tzinfo:
-    if name == "UTC":
-        return UTC
-    import zoneinfo
+    """As in CTL, but not "GMT+2": databases and Polars get the zone's name, and PostgreSQL turns that sign round."""
+    with suppress(JobflowError):
+        if (zone := zones.find_zone(name)) is UTC or not isinstance(zone, timezone):
+            return zone
+    from zoneinfo import available_timezones
 
-    try:
-        return zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        hint = did_you_mean(name, zoneinfo.available_timezones()) or 'Use a name such as "Europe/Prague".'
-        raise JobflowError(f'There is no time zone "{name}".', hint) from None
+    hint = None if re.search(r"[+-]\d", name) else did_you_mean(name, available_timezones())
+    raise JobflowError(f'There is no time zone "{name}".', hint or 'Use a name such as "Europe/Prague".')
 
 
 class Project:
@@ -190,6 +207,29 @@ class Project:
     def name_of(self, path: Path) -> str:
         """A file's name in messages and in the journal."""
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+
+    @property
+    def server(self) -> ServerConfig:
+        return self.config.server or ServerConfig.model_construct()
+
+    def is_job_folder(self, folder: Path) -> bool:
+        """Whether the server trusts the jobs there. The root always is one, as it holds jobflow.toml."""
+        if not folder.is_relative_to(self.root):
+            return False
+        folder = folder.relative_to(self.root)
+        return not folder.parts or any(
+            folder.is_relative_to(each.parent) if each.name == "**" else folder == each
+            for each in map(Path, self.server.job_folders)
+        )
+
+    def job_folder_hint(self, folder: Path) -> str:
+        if not folder.is_relative_to(self.root):
+            return "Move it into the project."
+        listed = json.dumps([*self.server.job_folders, self.name_of(folder)], ensure_ascii=False)
+        return (
+            "If it is your job and nobody delivers files there, "
+            f"set jobFolders = {listed} under [server] in {CONFIG_NAME}."
+        )
 
     @property
     def scope(self) -> str:

@@ -10,6 +10,7 @@ from jobflow.errors import JobflowError, did_you_mean
 from jobflow.masking import mask_urls
 from jobflow.model import templates
 from jobflow.model.cron import Cron
+from jobflow.model.diagnostics import Diagnostic
 from jobflow.model.document import Pointer
 from jobflow.model.interface import Interface
 from jobflow.model.job import Job
@@ -17,6 +18,7 @@ from jobflow.model.project import Project, find_zone
 from jobflow.model.settings import SettingsT, validate
 from jobflow.model.triggers import (
     MAX_TRIGGERS,
+    NOT_SCHEDULED,
     SPECS,
     Accepted,
     CronTrigger,
@@ -55,6 +57,10 @@ class _PlanCheck:
             message = "A job written inside a component cannot have triggers or expectBy."
             self._report((), message, "Move them to the job around it.")
             return Plan([], None)
+        if not self._project.is_job_folder(folder := self._job.path.parent):
+            place = self._job.document.place(("triggers" if written else "expectBy",), key=True)
+            hint = self._project.job_folder_hint(folder)
+            self._job.add(Diagnostic(place, "not-scheduled", NOT_SCHEDULED, hint, severity="warning"))
         if len(written) > MAX_TRIGGERS:
             self._report(("triggers",), f"A job may have at most {MAX_TRIGGERS} triggers.")
         found = [self._trigger(("triggers", n), raw) for n, raw in enumerate(written[:MAX_TRIGGERS])]

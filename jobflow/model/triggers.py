@@ -12,6 +12,7 @@ from jobflow.model.interface import Interface, Parameters
 from jobflow.model.settings import ConnectionName, Duration, Password, Settings, Url
 
 MAX_TRIGGERS = 100
+NOT_SCHEDULED = "The server does not schedule this job, as it is not in a job folder."
 MAX_MISSED = 1000
 
 Overlap = Literal["skip", "queue", "allow"]

@@ -10,7 +10,7 @@ from jobflow.errors import JobflowError
 from jobflow.journal.locks import Lock, holder_of
 from jobflow.journal.store import Journal
 from jobflow.masking import mask_urls
-from jobflow.model.project import Project, ServerConfig
+from jobflow.model.project import Project
 from jobflow.server.accounts import Accounts
 from jobflow.server.audit import Audit
 from jobflow.server.database import ServerDatabase, database_path
@@ -39,8 +39,7 @@ class Server:
         self.audit = Audit(self.database)
         self.throttle = Throttle()
         self.files = JobFiles(project, self.database.read("SELECT value FROM salt")[0][0])
-        max_runs = max_runs or (project.config.server or ServerConfig.model_construct()).max_runs
-        self.queue = RunQueue(project, self.database, max_runs)
+        self.queue = RunQueue(project, self.database, max_runs or project.server.max_runs)
         self.scheduler = Scheduler(project, self.database, self.queue)
         self._cleanup.callback(self.scheduler.close)
         self.webhooks = Webhooks(self.scheduler, self.accounts)

@@ -67,6 +67,30 @@ def _sniff(path: Path, *version: int) -> str | None:
     return found[1] if found else None
 
 
+def may_hold_jobs(folder_name: str) -> bool:
+    return not folder_name.startswith(".") and folder_name not in _NEVER_HOLD_JOBS
+
+
+def search(root: Path) -> tuple[list[Path], list[Path]]:
+    """The .json files below `root`, and the folders that were too large to search in full."""
+    found, cut, pending, seen = [], [], deque([root]), 0
+    while pending and seen < MAX_ENTRIES:
+        folder = pending.popleft()
+        limit = MAX_ENTRIES if folder == root else MAX_ENTRIES_IN_A_FOLDER
+        with suppress(OSError), os.scandir(folder) as scan:
+            entries = list(islice(scan, limit))
+            seen += len(entries) + 1
+            if is_cut := len(entries) == limit:
+                cut.append(folder)
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if may_hold_jobs(entry.name) and not is_cut:
+                        pending.append(folder / entry.name)
+                elif entry.name.endswith(".json"):
+                    found.append(folder / entry.name)
+    return found, [*cut, *islice(pending, 100)]
+
+
 class JobFiles:
     def __init__(self, project: Project, salt: bytes) -> None:
         self._project = project
@@ -102,24 +126,9 @@ class JobFiles:
 
     def jobs(self) -> tuple[list[Listed], list[str]]:
         """The job files by path, and the folders that were too large to search in full."""
-        found, cut, pending, seen = [], [], deque([self._project.root]), 0
-        while pending and seen < MAX_ENTRIES:
-            folder = pending.popleft()
-            limit = MAX_ENTRIES if folder == self._project.root else MAX_ENTRIES_IN_A_FOLDER
-            with suppress(OSError), os.scandir(folder) as scan:
-                entries = list(islice(scan, limit))
-                seen += len(entries) + 1
-                if len(entries) == limit:
-                    cut.append(folder)
-                for entry in entries:
-                    if entry.is_dir(follow_symlinks=False):
-                        if not (
-                            entry.name.startswith(".") or entry.name in _NEVER_HOLD_JOBS or folder in cut
-                        ):
-                            pending.append(Path(entry))
-                    elif entry.name.endswith(".json") and (listed := self._listed(Path(entry))):
-                        found.append(listed)
-        return sorted(found), sorted(map(self._project.name_of, [*cut, *islice(pending, 100)]))
+        project = self._project
+        paths, cut = search(project.root)
+        return sorted(filter(None, map(self._listed, paths))), sorted(map(project.name_of, cut))
 
     def _listed(self, path: Path) -> Listed | None:
         with suppress(HttpError, OSError):

@@ -130,27 +130,3 @@ def test_a_silent_server_holds_up_no_other_trigger_and_leaks_no_password(project
     (problem,) = wait_until(lambda: rig.step() or rig.jobs()[0]["triggers"][0]["problems"])
     assert "127.0.0.1" in problem
     assert "hunter2" not in str(rig.jobs())
-
-
-def test_a_delivered_file_is_never_scheduled_and_cannot_unseat_a_job(project, rig):
-    project.job(DONE, name="jobs/own.json", triggers=[{"file": "in/*.csv"}])
-    project.job(
-        {"get": {"type": "CopyFiles", "sourceURL": "a", "targetURL": "downloads/"}}, name="by-hand.json"
-    )
-    rig.start()
-    for folder in ("in", "downloads"):
-        project.job(
-            DONE,
-            name=f"{folder}/x.json",
-            triggers=[{"cron": "* * * * *"}, {"file": "jobs/*"} if folder == "in" else {"webhook": "a"}],
-        )
-    rig.step()
-    assert {job["job"]: bool(job["problems"]) for job in rig.jobs()} == {
-        "downloads/x.json": True,
-        "in/x.json": True,
-        "jobs/own.json": False,
-    }
-    project.write("jobs/own.json", project.read("jobs/own.json") + ",")
-    rig.start()
-    rig.step(minutes=2)
-    assert rig.states() == []

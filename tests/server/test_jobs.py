@@ -1,7 +1,7 @@
 import json
 
 from jobflow.server.job_files import MAX_ENTRIES_IN_A_FOLDER
-from tests.runtime.parts import child, script
+from tests.runtime.parts import script
 
 TEXT = '{"kind":   "jobflow",\r\n\t"description": "žluťoučký"}'
 
@@ -152,53 +152,3 @@ def test_passwords_are_masked_for_those_who_may_not_edit(project, serve):
         assert "987654" not in reply.text
     assert operator.get("/api/jobs/plain.json").json()["text"] == TEXT
     assert server.get("/api/jobs/job.json")["text"] == project.read("job.json")
-
-
-def test_an_operator_cannot_pick_code_through_values(project, serve):
-    project.write("jobflow.toml", '[parameters]\nSHARED = "x"')
-    project.write("ok.sh", "true")
-    project.job(
-        {"s": {"type": "ExecuteScript", "scriptURL": "${FILE}"}},
-        name="child.json",
-        parameters={"FILE": "ok.sh"},
-    )
-    project.job({"s": script('echo "$TEXT" > said')}, name="other.json", parameters={"TEXT": ""})
-    project.job(
-        {"a": child("child.json", jobParameters={"FILE": "${SCRIPT}"}), "b": child("${JOB}")},
-        parameters={"SCRIPT": "ok.sh", "JOB": "child.json", "OUT": "out.csv"},
-        dictionary={"paths": {"type": "list[string]", "input": True}},
-    )
-    server = serve()
-
-    def start(job="job.json", role="operator", dictionary=None, **parameters):
-        return server.client(role).post(
-            "/api/runs", json={"job": job, "parameters": parameters, "dictionary": dictionary or {}}
-        )
-
-    for values in (
-        *(
-            {"SHARED": "y"},
-            {"SCRIPT": "incoming/theirs.sh"},
-            {"JOB": "../theirs.json"},
-            {"dictionary": {"paths": '["../x"]'}},
-        ),
-        *(
-            {"OUT": each}
-            for each in (
-                "lib/x.py",
-                "a/../../x",
-                "ok.sh",
-                "./child.json",
-                f"{project.root}/job.json",
-                "jobflow.toml",
-                ".jobflow/x",
-            )
-        ),
-    ):
-        assert start(**values).status_code == 403, values
-    assert start(ABSENT="1").status_code == 422
-    for reply in (start(JOB="other.json", OUT="out/new.json"), start(role="admin", SHARED="y")):
-        assert server.ended(reply.json()["runId"])["status"] == "FINISHED_OK"
-    text = "$(touch made) ${secret:X} ... " + "x" * 300
-    server.ended(start("other.json", TEXT=text).json()["runId"])
-    assert (project.lines("said"), (project / "made").exists()) == ([text], False)

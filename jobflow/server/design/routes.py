@@ -15,6 +15,7 @@ from jobflow.server.design.drafts import ConfinedProject, check_draft
 from jobflow.server.design.preview import preview_of
 from jobflow.server.design.report import report_of
 from jobflow.server.design.scopes import scope_of
+from jobflow.server.limits import require_job_folder
 from jobflow.server.models import sendable
 from jobflow.server.redaction import Redaction
 
@@ -42,7 +43,10 @@ def list_ctl_functions() -> list[models.Function]:
 def check_saved(path: str, caller: Viewer, server: TheServer) -> Any:
     """Checks a job as a viewer reads it, with its passwords hidden."""
     server.files.job(path)
-    redaction = Redaction(server.current_project(), server.files.read(path).text)
+    project = server.current_project()
+    if not caller.may("admin"):
+        require_job_folder(project, path)
+    redaction = Redaction(project, server.files.read(path).text)
     _, job = _checked(server, models.Draft(path=path, text=redaction.text()))
     report = report_of(job).model_dump()
     return report | {"problems": redaction.mask(report["problems"])}

@@ -1,12 +1,15 @@
 """Jobs as files."""
 
 from datetime import datetime
+from functools import cache
+from posixpath import dirname
 from typing import Any, Literal
 
 from fastapi import APIRouter
 from pydantic import Field
 
 from jobflow.masking import map_strings
+from jobflow.model.diagnostics import InvalidJob
 from jobflow.model.values import to_json
 from jobflow.server.access import Admin, TheServer, Viewer
 from jobflow.server.accounts import Caller
@@ -14,7 +17,7 @@ from jobflow.server.checks import inspect_job, masker_for
 from jobflow.server.context import Server
 from jobflow.server.errors import HttpError
 from jobflow.server.job_files import Content
-from jobflow.server.limits import is_open
+from jobflow.server.limits import is_open, require_job_folder
 from jobflow.server.models import Body, Diagnostic, Problem, Reply, sendable
 from jobflow.server.redaction import Redaction
 
@@ -25,6 +28,7 @@ class JobSummary(Reply):
     path: str
     kind: Literal["jobflow", "graph"]
     modified_time: datetime
+    in_job_folder: bool = Field(description="If not, it is never scheduled, and only an admin may start it.")
 
 
 class JobList(Reply):
@@ -88,7 +92,13 @@ def _read(server: Server, caller: Caller, path: str) -> Content:
 @router.get("", response_model=JobList)
 def list_jobs(server: TheServer) -> Any:
     found, skipped = server.files.jobs()
-    return {"items": [each._asdict() for each in found], "skipped": sendable(skipped)}
+    try:
+        project = server.current_project()
+    except InvalidJob:
+        project = server.project
+    is_job_folder = cache(lambda folder: project.is_job_folder(project.resolve(folder)))
+    items = [each._asdict() | {"inJobFolder": is_job_folder(dirname(each.path))} for each in found]
+    return {"items": items, "skipped": sendable(skipped)}
 
 
 @router.post("", status_code=201, response_model=FileText)
@@ -110,6 +120,8 @@ def get_interface(path: str, caller: Viewer, server: TheServer, profile: str | N
     """What a form that starts the job asks for. Send only the values that the user changed."""
     server.files.job(path)
     project = server.current_project(profile)
+    if not caller.may("admin"):
+        require_job_folder(project, path)
     job = inspect_job(project, path)
     interface, redaction = job.interface, Redaction(project, job.document.text)
     masker = masker_for(project, job, {})

@@ -17,7 +17,7 @@ from jobflow.server.checks import inspect_job
 from jobflow.server.context import Server
 from jobflow.server.entries import Entry
 from jobflow.server.errors import HttpError, as_problem
-from jobflow.server.limits import check_operator_values
+from jobflow.server.limits import check_operator_values, require_job_folder
 from jobflow.server.models import Body, Id, Json, Problem, QueueEntry, Reply, sendable
 from jobflow.server.routes.history import TheHistory, TheRun
 from jobflow.server.routes.run_models import Run
@@ -80,17 +80,24 @@ class ResumePlan(Reply):
     )
 
 
-def _check_values(server: Server, caller: Caller, job: str, profile: str | None, values: Values) -> None:
+def _check_values(
+    server: Server, caller: Caller, job: str, values: Values, resumed: Json | None = None
+) -> None:
     server.files.job(job)
-    if (values.parameters or values.dictionary) and not caller.may("admin"):
-        inspected = inspect_job(server.current_project(profile), job)
-        check_operator_values(inspected, values.parameters, values.dictionary, server.files)
+    if caller.may("admin"):
+        return
+    project = server.current_project(values.profile or (resumed["profile"] if resumed else None))
+    require_job_folder(project, job)
+    if values.parameters or values.dictionary:
+        own = (resumed["parameters"] or {}, resumed["inputs"] or {}) if resumed else ({}, {})
+        inspected = inspect_job(project, job)
+        check_operator_values(project, server.files, inspected, values.parameters, values.dictionary, own)
 
 
 def _check_resume(server: Server, caller: Caller, run: Json, body: Resume) -> None:
     if run["rootRunId"] != run["runId"]:
         raise HttpError(422, f"Run {run['runId']} is part of run {run['rootRunId']}.", "Resume that one.")
-    _check_values(server, caller, run["job"], body.profile or run["profile"], body)
+    _check_values(server, caller, run["job"], body, run)
 
 
 def _answer(server: Server, entry: Entry, response: Response) -> Json:
@@ -106,7 +113,7 @@ def _answer(server: Server, entry: Entry, response: Response) -> Json:
 @router.post("/runs", status_code=201, response_model=QueueEntry, responses=_QUEUED)
 def start_run(body: Start, caller: Operator, server: TheServer, response: Response) -> Any:
     """201 has the `runId`. A job that does not pass the check gives 422 with its diagnostics."""
-    _check_values(server, caller, body.job, body.profile, body)
+    _check_values(server, caller, body.job, body)
     key = body.key and f"api {caller.name} {body.job} {body.key}"
     if not (entry := server.queue.find(key)):
         entry = server.queue.submit(

@@ -58,7 +58,7 @@ def get_project(server: TheServer) -> ProjectInfo:
     return ProjectInfo(
         name=project.root.name,
         version=version("jobflow-engine"),
-        time_zone=project.config.time_zone,
+        time_zone=str(project.zone),
         profiles=list(project.config.profiles),
         max_runs=server.queue.max_runs,
     )

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,18 +15,21 @@ from jobflow.model.document import read_text
 from jobflow.model.job import Job
 from jobflow.model.loader import Loader
 from jobflow.model.project import CONFIG_NAME, Project
-from jobflow.model.triggers import Plan, WebhookTrigger
+from jobflow.model.triggers import NOT_SCHEDULED, Plan, WebhookTrigger
 from jobflow.server.checks import loading
-from jobflow.server.scheduler.data_folders import DATA_SETTINGS, data_folders, place_among, receivers
+from jobflow.server.job_files import kind_of, may_hold_jobs, search
 from jobflow.text import storable
 
 # A file of code or a missing child is not watched, so a job with problems is checked again this often.
 RECHECK_SECONDS = 30
 MAX_PROBLEMS = 10
+# The search for jobs outside the job folders takes at most this share of the time.
+SEARCH_SHARE = 0.005
+MAX_SEARCH_PAUSE_SECONDS = 600
 
-_SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 _JOB = re.compile(r'"components"\s*:|"kind"\s*:\s*"(?:jobflow|graph)"')
-_OF_INTEREST = re.compile(rf'"(?:[Tt]riggers?|expect_?[Bb]y|{"|".join(DATA_SETTINGS)})"\s*:')
+_OF_INTEREST = re.compile(r'"(?:[Tt]riggers?|expect_?[Bb]y)"\s*:')
+_PLANNED = re.compile(r'"triggers"\s*:\s*\[\s*\{|"expectBy"\s*:\s*["{]')
 _NO_PLAN = Plan([], None)
 
 _Version = tuple[int, int, int] | None
@@ -44,7 +47,6 @@ class _Checked(NamedTuple):
     versions: dict[str, _Version]
     job: Scheduled | None
     time: float
-    data_folders: frozenset[Path]
 
 
 def _version(path: str) -> _Version:
@@ -67,29 +69,41 @@ class Catalogue:
         self.problems: tuple[str, ...] = ()
         self._config_version: _Version | bool = False
         self._checked: dict[str, _Checked] = {}
+        self._strays: set[Path] = set()
+        self._next_search = 0.0
 
     def scan(self, known: Collection[str] = ()) -> dict[str, Scheduled]:
         """`known` are the jobs that had triggers before, however damaged their files are now."""
         self._read_config()
         loader, checked = Loader(self.project), {}
-        for path in _json_files(str(self.project.root), str(self.project.home)):
+        for path in _in_job_folders(self.project):
             last = self._checked.get(path)
             checked[path] = last if last and _is_current(last) else self._check(loader, Path(path), known)
         self._checked = checked
         jobs = {each.job.name: each.job for each in checked.values() if each.job}
-        claims = {Path(path): each.data_folders for path, each in checked.items() if each.data_folders}
-        jobs |= self._delivered(jobs, receivers(claims, {self.project.resolve(name) for name in known}))
-        return _with_clashes(dict(sorted(jobs.items())))
+        return _with_clashes(dict(sorted((self._unscheduled(known) | jobs).items())))
 
-    def _delivered(self, names: Iterable[str], owners: dict[Path, Path]) -> dict[str, Scheduled]:
-        found, name_of = {}, self.project.name_of
-        for name in names:
-            if place := place_among(self.project.resolve(name), owners):
-                problem = (
-                    f"It is not scheduled, as {name_of(owners[place])} receives files at {name_of(place)}."
-                )
-                found[name] = Scheduled(name, problems=(f"{problem} If it is a job of yours, move it.",))
-        return found
+    def _unscheduled(self, known: Collection[str]) -> dict[str, Scheduled]:
+        """Jobs with triggers in other folders. They are not even checked, since a check imports what they name."""
+        project = self.project
+        if time.monotonic() >= self._next_search:
+            started = time.thread_time()
+            paths = {*search(project.root)[0], *map(project.resolve, known)}
+            self._strays = {path for path in paths if str(path) not in self._checked and self._is_stray(path)}
+            pause = min((time.thread_time() - started) / SEARCH_SHARE, MAX_SEARCH_PAUSE_SECONDS)
+            self._next_search = time.monotonic() + pause
+        hints = {
+            storable(project.name_of(path)): storable(project.job_folder_hint(path.parent))
+            for path in self._strays
+            if os.path.exists(path)
+        }
+        return {name: Scheduled(name, problems=(f"{NOT_SCHEDULED} {hint}",)) for name, hint in hints.items()}
+
+    def _is_stray(self, path: Path) -> bool:
+        if not (kind_of(path) and _PLANNED.search(_text_of(path))) or path.name.startswith("."):
+            return False
+        inner = (each for each in path.parents if self.project.root in each.parents)
+        return not any(os.path.isfile(each / CONFIG_NAME) for each in inner)
 
     def _read_config(self) -> None:
         version = _version(str(self.project.root / CONFIG_NAME))
@@ -97,24 +111,24 @@ class Catalogue:
             self._config_version = version
             try:
                 self.project, self.problems = Project(self.project.root, self.project.profile), ()
-                self._checked = {}
+                self._checked, self._next_search = {}, 0
             except JobflowError as error:
                 self.problems = _problems_in(error)
 
     def _check(self, loader: Loader, path: Path, known: Collection[str]) -> _Checked:
         name, versions = self.project.name_of(path), {str(path): _version(str(path))}
-        found, folders = None, frozenset[Path]()
-        if path.is_file() and (name in known or _is_of_interest(path)):
+        found = None
+        if os.path.isfile(path) and (name in known or _is_of_interest(path)):
             try:
                 with loading:
                     job = loader.inspect(path)
                 versions = {str(each.path): _version(str(each.path)) for each in job.family()} | versions
-                found, folders = _scheduled(job, name in known), data_folders(job, self.project)
+                found = _scheduled(job, name in known)
             except Exception as error:  # One job must not stop the others.
                 found = Scheduled(name, problems=_problems_in(error))
         if found and storable(name) != name:
             found = Scheduled(storable(name), problems=("Its file's name is not UTF-8 text. Rename it.",))
-        return _Checked(versions, found, time.monotonic(), folders)
+        return _Checked(versions, found, time.monotonic())
 
 
 def _scheduled(job: Job, is_known: bool) -> Scheduled | None:
@@ -144,23 +158,28 @@ def _is_current(checked: _Checked) -> bool:
     return all(_version(path) == version for path, version in checked.versions.items())
 
 
-def _is_of_interest(path: Path) -> bool:
+def _text_of(path: Path) -> str:
     try:
-        text = read_text(path, path.name)
+        return read_text(path, path.name)
     except JobflowError:
-        return False
-    return bool(_OF_INTEREST.search(text) and _JOB.search(text))
+        return ""
 
 
-def _json_files(root: str, home: str) -> Iterator[str]:
-    for folder, inner, names in os.walk(root):
-        if folder == home or (folder != root and CONFIG_NAME in names):
-            inner.clear()
-            continue
-        inner[:] = [name for name in inner if not name.startswith(".") and name not in _SKIPPED_FOLDERS]
-        for name in names:
-            if name.endswith(".json") and not name.startswith(".") and not name.endswith(".test.json"):
-                yield os.path.join(folder, name)
+def _is_of_interest(path: Path) -> bool:
+    return bool(_OF_INTEREST.search(text := _text_of(path)) and _JOB.search(text))
+
+
+def _in_job_folders(project: Project) -> Iterator[str]:
+    root, home = str(project.root), str(project.home)
+    for listed in (".", *project.server.job_folders):
+        for folder, inner, names in os.walk(project.resolve(listed.removesuffix("**"))):
+            if folder != root and (folder == home or CONFIG_NAME in names):
+                inner.clear()
+                continue
+            inner[:] = filter(may_hold_jobs, inner) if listed.endswith("**") else ()
+            for name in names:
+                if name.endswith(".json") and not name.startswith(".") and not name.endswith(".test.json"):
+                    yield os.path.join(folder, name)
 
 
 def _with_clashes(jobs: dict[str, Scheduled]) -> dict[str, Scheduled]:

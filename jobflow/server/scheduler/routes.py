@@ -183,8 +183,9 @@ def call_webhook(
     hook, caller = server.webhooks.admit(name, request.headers, body, address)
     values = read_values(hook, body)
     if any(values):
-        job = inspect_job(server.current_project(hook.spec.profile), hook.job.name)
-        check_operator_values(job, *values, server.files)
+        project = server.current_project(hook.spec.profile)
+        job = inspect_job(project, hook.job.name)
+        check_operator_values(project, server.files, job, *values, hook.trigger.values({}))
     firing, is_new = server.webhooks.fire(hook, values, caller, request.headers.get("idempotency-key"))
     if is_new:
         server.audit.record(caller, "webhook", hook.job.name, trigger=hook.trigger.name, firing=firing["id"])

@@ -20,7 +20,7 @@ from jobflow.server.scheduler.firings import Firings
 from jobflow.server.scheduler.store import Key, Store
 from jobflow.server.scheduler.times import Timer
 
-# A project full of data files is walked less often, so that walking takes at most this share of the time.
+# Many jobs are looked over less often, so that looking takes at most this share of the time.
 SCAN_SHARE = 0.05
 MAX_SCAN_PAUSE_SECONDS = 30
 REST_AFTER_REFUSAL_SECONDS = 60
