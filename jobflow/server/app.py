@@ -64,6 +64,8 @@ def _as_refusal(error: Exception) -> JobflowError:
         return HttpError(422, " ".join(found), "/api/openapi.json describes the request.")
     if isinstance(error, UnicodeEncodeError):
         return HttpError(422, "The request holds half of a character, which is no text.")
+    if isinstance(error, OSError):
+        return HttpError(503, f"The server cannot use its files: {error.strerror}.", "Check its disk.")
     return HttpError(500, "Something unexpected went wrong.", "The server's output has the details.")
 
 

@@ -1,9 +1,11 @@
 """The record of who did what."""
 
 import json
+import logging
 import time
 from typing import Any, NamedTuple
 
+from jobflow.journal.store import JournalError
 from jobflow.server.database import ServerDatabase
 
 ACCOUNT_ACTIONS = (
@@ -31,7 +33,11 @@ class Audit:
     def record(self, user: str, action: str, subject: str = "", **details: Any) -> None:
         """Viewers can read this, so give it no parameter's value."""
         sql = "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)"
-        self._database.change(sql, time.time(), user, action, subject, json.dumps(details))
+        try:
+            self._database.change(sql, time.time(), user, action, subject, json.dumps(details))
+        except JournalError as error:
+            # What it records has happened, so the caller must not be told that it failed.
+            logging.getLogger(__name__).error("Not audited: %r. %s", (user, action, subject, details), error)
 
     def entries(self, wanted: AuditFilter, before: int, limit: int) -> list[dict[str, Any]]:
         rows = self._database.read(

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from jobflow.journal.store import Database, make_home
+from jobflow.journal.store import Database, JournalError, make_home
 from jobflow.model.project import Project
 from jobflow.server.scheduler import tables
 
@@ -77,6 +78,16 @@ class ServerDatabase(Database):
             make_home(path.parent)
             path.touch(0o600, exist_ok=False)
         super().__init__(path)
+
+    def _failure(self, error: Exception) -> JournalError:
+        failure = super()._failure(error)
+        if type(error) is not sqlite3.DatabaseError:
+            return failure
+        return JournalError(
+            failure.message,
+            "Restore it from `jobflow backup --server`, or move it away with its -wal and -shm files. Then the "
+            "history stays, but users, tokens, pauses and waiting runs are gone, and present files fire again.",
+        )
 
     def change(self, sql: str, *values: object) -> int:
         """Run one statement, sync it to disk, and give the number of rows that it changed."""

@@ -1,10 +1,30 @@
 """Refusals as the API gives them."""
 
+import re
 from typing import Any
 
 from jobflow.errors import JobflowError
 from jobflow.masking import mask_urls
 from jobflow.model.diagnostics import InvalidJob
+
+# The engine's hints speak to the command line. These say the same to a form or a request.
+_WITHOUT_OPTIONS = {
+    r"with -p \w+=VALUE": "among the run's parameters",
+    r"with -d \w+=VALUE": "among the run's input entries",
+    r"again:( -p \w+=VALUE)+": "again among the parameters.",
+    r"with --from COMPONENT": 'in "from"',
+    r"with --from ": "from ",
+    r": --from CALLER/": ": CALLER/",
+    r"resume with --in-doubt rerun or --in-doubt skip": 'say whether to "rerun" or "skip" them, in "inDoubt"',
+    r"end it with `jobflow kill`": "kill it",
+    r" with `jobflow run`": "",
+}
+
+
+def reworded(hint: str) -> str:
+    for pattern, replacement in _WITHOUT_OPTIONS.items():
+        hint = re.sub(pattern, replacement, hint)
+    return hint
 
 
 class HttpError(JobflowError):
@@ -24,7 +44,7 @@ def as_problem(error: JobflowError) -> dict[str, Any]:
         return {"message": message, "hint": found[0]["hint"], "diagnostics": found}
     problem: dict[str, Any] = {
         "message": mask_urls(error.message),
-        "hint": error.hint and mask_urls(error.hint),
+        "hint": error.hint and reworded(mask_urls(error.hint)),
         "diagnostics": [],
     }
     return problem | error.more if isinstance(error, HttpError) else problem

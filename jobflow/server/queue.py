@@ -5,6 +5,7 @@ first step. So an entry whose lock is free is safe to launch exactly when it is 
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -17,8 +18,10 @@ from typing import Any
 
 from jobflow.errors import JobflowError
 from jobflow.journal import status
-from jobflow.journal.history import RunFilter
+from jobflow.journal.history import TOP_LEVEL, RunFilter
 from jobflow.journal.locks import Lock, holder_of
+from jobflow.journal.pruning import Policy, prune
+from jobflow.journal.store import Journal, JournalError
 from jobflow.model.project import Project
 from jobflow.model.values import to_json
 from jobflow.runtime.history import open_history
@@ -144,7 +147,9 @@ class RunQueue:
 
     def await_start(self, id: int, seconds: float) -> Entry:
         """The entry once it has its run or its refusal. One that must wait its turn is given at once."""
-        self.dispatch()
+        # The entry is stored and will run, so the caller must not hear of a failure. The next dispatch logs it.
+        with suppress(JournalError, OSError):
+            self.dispatch()
         deadline = time.monotonic() + seconds
         while (entry := self.entry(id)).state == entries.STARTING and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
@@ -181,6 +186,8 @@ class RunQueue:
             return
         # Read only now: with the lock free, no process can change it.
         entry = self.entry(id)
+        if entry.state == entries.STARTING and not entry.resumes and path.exists():
+            self._remove_unclaimed_runs(entry)
         if entry.state != entries.STARTING:
             self._move(id, entries.STARTED, entries.ENDED)
             del self._launches[id]
@@ -190,9 +197,27 @@ class RunQueue:
             entries.refuse(self._database, id, JobflowError(message, "Start it again."))
         elif self._launches[id] >= MAX_LAUNCHES:
             message = f"The run's process ended {MAX_LAUNCHES} times before the run could start."
-            entries.refuse(self._database, id, JobflowError(message, "Try `jobflow run` on the server."))
+            entries.refuse(
+                self._database, id, JobflowError(message, "On the server, `jobflow run` shows why.")
+            )
         else:
             self._launch(id, entry.request)
+
+    def _remove_unclaimed_runs(self, entry: Entry) -> None:
+        """A process that died between entering its run and marking the entry left a run that did nothing."""
+        sql = (
+            f"SELECT id, start_time FROM runs WHERE {TOP_LEVEL} AND job = ? AND status = ? AND started_by = ?"
+            " AND start_time >= ? AND NOT EXISTS (SELECT 1 FROM steps WHERE run_id = id)"
+        )
+        with Journal(self._project.home) as journal:
+            for id, start in journal.read(
+                sql, entry.job, status.RUNNING, entry.started_by, entry.submit_time
+            ):
+                if not (
+                    journal.is_alive(id) or self._database.read("SELECT 1 FROM queue WHERE run_id = ?", id)
+                ):
+                    only = RunFilter(self._project.scope, entry.job, (status.DEAD,), since=start)
+                    prune(journal, Policy(only, before=math.nextafter(start, math.inf)))
 
     def _launch(self, id: int, request: dict[str, Any]) -> None:
         lock = Lock.take(self._database.lock_path(str(id)))
@@ -206,7 +231,9 @@ class RunQueue:
                 pass_fds=[lock.descriptor],
                 start_new_session=True,
             )
-            lock.sign(str(process.pid))
+            # It is only for people, and a full disk must not make every try start another process.
+            with suppress(OSError):
+                lock.sign(str(process.pid))
         finally:
             os.close(lock.descriptor)
         self._launches[id] += 1

@@ -16,6 +16,10 @@ class ComponentDraft(Draft):
     component: str
 
 
+class PreviewDraft(ComponentDraft):
+    parameters: Json = {}
+
+
 class SettingDraft(ComponentDraft):
     setting: str
 
@@ -81,3 +85,4 @@ class Preview(Reply):
     rows: list[list[Any]]
     has_more: bool
     error: str | None
+    parameters: list[str] = Field([], description="The required ones that the reader uses, with no default.")

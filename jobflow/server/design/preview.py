@@ -113,15 +113,20 @@ async def _failure_of(run: Run) -> str | None:
     return result.failure and str(result.failure._replace(path=()))
 
 
-def _sample(session: _Sampling, job: Job) -> models.Preview:
+def _sample(session: _Sampling, job: Job, parameters: Row) -> models.Preview:
     # A required parameter that the reader does not use must not keep it from running.
     unused = job.interface.parameters.keys() - job.references_given({})
     for name in unused:
         job.interface.parameters[name] = job.interface.parameters[name]._replace(required=False)
     for name, entry in job.interface.entries.items():
         job.interface.entries[name] = entry.model_copy(update={"required": False})
-    run = Run(session, RunRequest(job))
-    binding.require_secrets(session, job, {})
+    asked = [
+        name for name, each in job.interface.parameters.items() if each.required and each.default is None
+    ]
+    if not parameters.keys() >= set(asked):
+        return models.Preview(fields=[], rows=[], has_more=False, error=None, parameters=asked)
+    run = Run(session, RunRequest(job, parameters))
+    binding.require_secrets(session, job, parameters)
     run.open()
     assert run.lock
     try:
@@ -139,6 +144,7 @@ def _sample(session: _Sampling, job: Job) -> models.Preview:
         rows=map_strings(rows, shown),
         has_more=len(session.rows) > MAX_ROWS,
         error=None if session.is_complete else failure,
+        parameters=asked,
     )
 
 
@@ -147,7 +153,7 @@ def _exact(value: Any) -> Any:
     return str(value) if type(value) is int and abs(value) >= 2**53 else value
 
 
-def preview_of(project: Project, job: Job, id: str) -> models.Preview:
+def preview_of(project: Project, job: Job, id: str, parameters: Row) -> models.Preview:
     node = component_of(job, id)
     if not can_preview(node):
         raise HttpError(422, f'"{id}" has no preview.', "Only a reader with no input has one.")
@@ -158,4 +164,4 @@ def preview_of(project: Project, job: Job, id: str) -> models.Preview:
         if errors := [each for each in alone.problems() if each.severity == "error"]:
             raise HttpError(422, errors[0].message, errors[0].hint)
         with _Sampling(_SamplingLoader(scratch), _ProjectFence(project)) as session:
-            return _sample(session, alone)
+            return _sample(session, alone, parameters)

@@ -70,8 +70,8 @@ def lay_out(draft: models.Draft, caller: Admin, server: TheServer) -> dict[str, 
 
 
 @router.post("/preview", response_model=models.Preview)
-def preview_reader(draft: models.ComponentDraft, caller: Admin, server: TheServer) -> Any:
+def preview_reader(draft: models.PreviewDraft, caller: Admin, server: TheServer) -> Any:
     """A reader's first rows. It writes nothing, and leaves no run in the history."""
     project, job = _checked(server, draft)
     server.audit.record(caller.name, "preview", job.name, component=draft.component)
-    return sendable(preview_of(project, job, draft.component).model_dump())
+    return sendable(preview_of(project, job, draft.component, draft.parameters).model_dump())

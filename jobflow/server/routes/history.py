@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, tzinfo
 from functools import reduce
 from itertools import islice
 from operator import getitem
@@ -25,6 +25,8 @@ from jobflow.server.redaction import Redaction
 from jobflow.server.routes import run_models as models
 
 MAX_STEP_LOGS = 1000
+# The later one, where the clock goes back at midnight.
+_END_OF_DAY = time.max.replace(fold=1)
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 
@@ -47,19 +49,19 @@ def _run(run_id: Id, server: TheServer, history: TheHistory) -> Json:
 TheRun = Annotated[Json, Depends(_run)]
 
 
-def _moment(text: str | None, zone: tzinfo, days_after_a_date: int) -> float | None:
+def _moment(text: str | None, zone: tzinfo, time_of_a_date: time) -> float | None:
     if not text:
         return None
     try:
         if len(text) <= len("2024-06-01"):
-            moment = datetime.combine(date.fromisoformat(text) + timedelta(days_after_a_date), time())
+            moment = datetime.combine(date.fromisoformat(text), time_of_a_date)
         else:
             moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError:
         raise HttpError(
             422, f'"{text}" is not a date.', "Write 2024-06-01 or 2024-06-01T05:30:00Z."
         ) from None
+    return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
 
 
 def _filter(
@@ -73,7 +75,11 @@ def _filter(
 ) -> RunFilter:
     zone, statuses = server.project.zone, tuple(set(status or ()))
     return RunFilter(
-        server.project.scope, job or None, statuses, _moment(since, zone, 0), _moment(until, zone, 1)
+        server.project.scope,
+        job or None,
+        statuses,
+        _moment(since, zone, time.min),
+        _moment(until, zone, _END_OF_DAY),
     )
 
 
