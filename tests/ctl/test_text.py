@@ -99,11 +99,11 @@ def test_numbers_refused(text):
     ],
 )
 def test_regexes_mean_what_they_do_in_java(pattern, text, found):
-    assert [match[0] for match in compile_regex(pattern).finditer(text)] == found
+    assert [match[0] for match in compile_regex(pattern).matches(text)] == found
 
 
 @pytest.mark.parametrize(
-    "pattern", ["(a", "a)", "[a", "*", "a{", r"\y", "(?P<n>a)", "(a{999}){999}", "(" * 5000]
+    "pattern", ["(a", "a)", "[a", "*", "a{", r"\y", "(?P<n>a)", "(a{999}){999}", "a{90000}" * 2, "(" * 5000]
 )
 def test_invalid_regexes(pattern):
     with pytest.raises(CtlError, match="not a valid regular expression"):

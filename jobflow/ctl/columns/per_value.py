@@ -1,7 +1,6 @@
 """Applies a Python function to each value, for an operation that has no exact column form."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -9,6 +8,7 @@ import polars as pl
 from jobflow.ctl.columns.plan import Columns, Plan
 from jobflow.ctl.columns.series import to_column, to_values
 from jobflow.ctl.columns.values import Value
+from jobflow.ctl.text.regexes import RunawayRegex
 from jobflow.ctl.types import Type
 
 # Not numbers: Polars takes 0.0 and -0.0 for the same.
@@ -86,13 +86,17 @@ def _apply(
 ) -> tuple[list[Any], list[int]]:
     """The results, and the positions at which there is none."""
     results: list[Any] = []
-    failures = []
+    failures: list[int] = []
     calls = map(function, *arguments)
     while len(results) < count:
         # After a failure, this goes on with the next arguments.
-        with suppress(Exception):
+        try:
             results.extend(calls)
-        if len(results) < count:
+        except RunawayRegex:
+            # Each of the rest might take as long, and the first failure may end the job.
+            failures += range(len(results), count)
+            results += [None] * (count - len(results))
+        except Exception:
             failures.append(len(results))
             results.append(None)
     return results, failures

@@ -27,7 +27,7 @@ def find(text: str, pattern: str, group: int = 0) -> list[str | None]:
     compiled = compile_regex(pattern)
     if not 0 <= group <= compiled.groups:
         raise ValueError(f"the pattern has no group {group}")
-    return [match[group] for match in compiled.finditer(text)]
+    return [match[group] for match in compiled.matches(text)]
 
 
 @guarded("string replace(string text, regex pattern, string replacement)", null=None)
@@ -72,7 +72,7 @@ def split(text: str | None, pattern: str, limit: int | None = 0) -> list[str]:
         return []
     parts: list[str] = []
     start = 0
-    for match in compile_regex(pattern).finditer(text):
+    for match in compile_regex(pattern).matches(text):
         if len(parts) + 1 == limit:
             break
         if match.end():

@@ -37,7 +37,7 @@ class Failures:
             trace = None if isinstance(error, RecursionError) else trace.tb_next
         message, hint = self._describe(error, site, variables)
         problem = self.sources.in_program(Problem("", message, hint, site.start, site.end))
-        result = CtlError(problem.message, problem.hint)
+        result = (type(error) if isinstance(error, CtlError) else CtlError)(problem.message, problem.hint)
         result.offset = problem.start
         return result
 
@@ -58,7 +58,8 @@ class Failures:
     def _describe(self, error: Exception, site: Node, variables: Mapping[str, Any]) -> tuple[str, str | None]:
         code = self.sources.quote(site)
         if isinstance(error, JobflowError):
-            return error.message, error.hint
+            where = f"{error.message.removesuffix('.')}, in {code}."
+            return where if site.op == "index" else error.message, error.hint
         if isinstance(error, RecursionError):
             return (
                 f"Calls or values are nested too deeply in {code}.",

@@ -4,17 +4,23 @@ Java's flags mean something else there, so the translation applies them itself, 
 """
 
 import re
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, TypeVar
 
 from jobflow.ctl.environment import CtlError
 from jobflow.ctl.text.display import quoted
 
 if TYPE_CHECKING:
-    from regex import Pattern
+    from regex import Match, Pattern
 
-# The `regex` package unrolls counted repeats, so their product decides the memory a pattern takes.
+# The `regex` package unrolls counted repeats, so their total decides the memory a pattern takes.
 MAX_REPEATS = 100_000
+MAX_SECONDS = 10
+# A long text gets another second for this many characters.
+CHARACTERS_PER_SECOND = 100_000
+
+Result = TypeVar("Result")
 
 _LINE_ENDS = r"\n\r\x85\u2028\u2029"
 _ASCII_SETS = {"d": "0-9", "w": "a-zA-Z0-9_", "s": r" \t-\r"}
@@ -47,14 +53,53 @@ _JAVA_SETS = {
 }
 
 
+class RunawayRegex(CtlError):
+    """A match that passed the time limit."""
+
+
+class Regex:
+    """A compiled pattern, each use of which has a time limit."""
+
+    def __init__(self, source: str, compiled: "Pattern[str]") -> None:
+        self._source, self._compiled = source, compiled
+        self.groups, self.groupindex = compiled.groups, compiled.groupindex
+
+    def match(self, text: str) -> "Match[str] | None":
+        return self._in_time(self._compiled.match, text)
+
+    def fullmatch(self, text: str) -> "Match[str] | None":
+        return self._in_time(self._compiled.fullmatch, text)
+
+    def search(self, text: str) -> "Match[str] | None":
+        return self._in_time(self._compiled.search, text)
+
+    def matches(self, text: str) -> "list[Match[str]]":
+        return self._in_time(lambda text, **limit: list(self._compiled.finditer(text, **limit)), text)
+
+    def sub(self, template: str, text: str) -> str:
+        return self._in_time(partial(self._compiled.sub, template), text)
+
+    def _in_time(self, use: Callable[..., Result], text: str) -> Result:
+        seconds = MAX_SECONDS + len(text) // CHARACTERS_PER_SECOND
+        try:
+            # The package counts the processor time of all threads, so a match must not wait for its turn.
+            return use(text, timeout=seconds, concurrent=False)
+        except TimeoutError:
+            raise RunawayRegex(
+                f"The regular expression {quoted(self._source)} passed its limit of {seconds} seconds "
+                f"on a text of {len(text):,} characters.",
+                "Look for a repeated part that can match one text in several ways, as (a|aa)+ can.",
+            ) from None
+
+
 @lru_cache(maxsize=512)
-def compile_regex(pattern: str) -> "Pattern[str]":
+def compile_regex(pattern: str) -> Regex:
     import regex
 
     if pattern is None:
         raise CtlError("The regular expression is null.")
     try:
-        return regex.compile(_Translator(pattern).translate(), regex.VERSION1)
+        return Regex(pattern, regex.compile(_Translator(pattern).translate(), regex.VERSION1))
     except (regex.error, ValueError, OverflowError, RecursionError) as error:
         reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise CtlError(
@@ -96,8 +141,8 @@ class _Translator:
         return text
 
     def sequence(self) -> tuple[str, int]:
-        """The translation up to the next ")", and the most times that any part of it must repeat."""
-        parts, most = [], 1
+        """The translation up to the next ")", and how many parts it has once its repeats are written out."""
+        parts, total = [], 0
         while self.more() and self.source[self.position] != ")":
             text, repeats = self.group() if self.take(r"\(") else (self.atom(), 1)
             if self.more() and (quantifier := self.take(r"(?:[*+?]|\{(\d+)(?:,\d*)?\})[?+]?")):
@@ -105,11 +150,11 @@ class _Translator:
                     raise ValueError(f'"{quantifier[0]}" has nothing to repeat')
                 text += quantifier[0]
                 repeats *= max(int(quantifier[1] or 1), 1)
-            most = max(most, repeats)
+            total += repeats
             parts.append(text)
-        if most > MAX_REPEATS:
+        if total > MAX_REPEATS:
             raise ValueError(f"it asks for more than {MAX_REPEATS:,} repeats")
-        return "".join(parts), most
+        return "".join(parts), max(total, 1)
 
     def group(self) -> tuple[str, int]:
         outer_flags = self.flags
