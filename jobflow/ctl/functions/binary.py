@@ -20,23 +20,29 @@ def codec_of(charset: str) -> str:
     raise ValueError('there is no such character set; try "UTF-8" or "windows-1252"')
 
 
-@guarded("byte str2byte(string text, string charset)", null=None)
-def str2byte(text: str, charset: str) -> bytes:
-    """The text in a character set; a character that the set lacks becomes `?`."""
+@guarded("byte str2byte(string text, string charset, boolean replace?)", null=None)
+def str2byte(text: str, charset: str, replace: bool = False) -> bytes:
+    """The text in a character set; a character that the set lacks fails, or with `replace` becomes `?`."""
     codec = codec_of(charset)
-    if codec == "utf-16" and text:
-        return codecs.BOM_UTF16_BE + text.encode("utf-16-be", "replace")
-    return text.encode({"utf-16": "utf-16-be", "utf-32": "utf-32-be"}.get(codec, codec), "replace")
+    mark = codecs.BOM_UTF16_BE if codec == "utf-16" and text else b""
+    codec += "-be" if codec in ("utf-16", "utf-32") else ""
+    try:
+        return mark + text.encode(codec, "replace" if replace else "strict")
+    except UnicodeEncodeError as error:
+        raise ValueError(f"{charset} has no character U+{ord(text[error.start]):04X}") from None
 
 
-@guarded("string byte2str(byte bytes, string charset)", null=None)
-def byte2str(data: bytes, charset: str) -> str:
-    """The text that the bytes spell in a character set; an invalid byte becomes U+FFFD."""
+@guarded("string byte2str(byte bytes, string charset, boolean replace?)", null=None)
+def byte2str(data: bytes, charset: str, replace: bool = False) -> str:
+    """The text that the bytes spell; an invalid byte fails, or with `replace` becomes U+FFFD."""
     codec = codec_of(charset)
     marks = (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF32_BE)
     if codec in ("utf-16", "utf-32") and not data.startswith(marks):
         codec += "-be"
-    return data.decode(codec, "replace")
+    try:
+        return data.decode(codec, "replace" if replace else "strict")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"the byte at position {error.start} is not valid in {charset}") from None
 
 
 @guarded("string byte2hex(byte bytes)", null=None)

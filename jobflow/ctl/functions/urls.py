@@ -43,7 +43,10 @@ def unescape_url(url: str, charset: str = "UTF-8") -> str:
 
     if re.search("%(?![0-9a-fA-F]{2})", url):
         raise ValueError("a % is not followed by two hexadecimal digits")
-    return unquote(url, codec_of(charset))
+    try:
+        return unquote(url, codec_of(charset), "strict")
+    except UnicodeDecodeError:
+        raise ValueError(f"its escapes are not valid in {charset}") from None
 
 
 def _split(url: str | None) -> "SplitResult | None":
