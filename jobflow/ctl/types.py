@@ -57,11 +57,12 @@ class Field(NamedTuple):
 class Record:
     """An ordered set of named fields. Records with the same fields are equal, whatever their names."""
 
-    __slots__ = ("defaults", "fields", "mandatory", "name")
+    __slots__ = ("defaults", "fields", "listed", "mandatory", "name")
 
     def __init__(self, fields: Iterable[Field] = (), name: str | None = None) -> None:
         self.name = name
         self.fields = {field.name: field for field in fields}
+        self.listed = tuple(self.fields.values())
         self.defaults: Row = {field.name: field.default for field in self}
         self.mandatory = [field.name for field in self if not field.nullable]
 
@@ -77,7 +78,7 @@ class Record:
                 raise JobflowError(f'The field "{name}" may not be null, but it was not assigned.')
 
     def __iter__(self) -> Iterator[Field]:
-        return iter(self.fields.values())
+        return iter(self.listed)
 
     def __len__(self) -> int:
         return len(self.fields)
@@ -96,7 +97,7 @@ class Record:
         return UNKNOWN if self is UNKNOWN or other is UNKNOWN else Record([*self, *other])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Record) and list(self) == list(other)
+        return isinstance(other, Record) and self.listed == other.listed
 
     def __hash__(self) -> int:
         return hash(tuple(self.fields))

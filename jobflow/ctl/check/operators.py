@@ -98,9 +98,8 @@ class OperatorChecker(PlaceChecker):
         if operator == "+" and type.element:
             # A run of joins is one node, so that the tree stays shallow.
             is_run = operands[0].op == "intrinsic" and operands[0].value is operations.join
-            return intrinsic(
-                operations.join, type, span, *(left.args if is_run else operands[:1]), operands[1]
-            )
+            joined = left.args if is_run else operands[:1]
+            return make("intrinsic", type, span, *joined, operands[1], value=operations.join)
         return self.misuse(operator, span, left, right)
 
     def misuse(self, operator: str, span: Span, *operands: Node) -> Node:

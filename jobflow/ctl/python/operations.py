@@ -67,7 +67,10 @@ def contains_match(text: str | None, pattern: str | None) -> bool:
 
 
 def local_date(moment: datetime, zone: tzinfo) -> datetime:
-    return moment.replace(tzinfo=zone).astimezone(UTC)
+    try:
+        return moment.replace(tzinfo=zone).astimezone(UTC)
+    except OverflowError:
+        raise CtlError(f"In {zone}, {moment} lies outside the years 1 to 9999 of UTC.") from None
 
 
 def _outside(items: list[Any], position: Any) -> CtlError:

@@ -49,7 +49,7 @@ def _field(record: Record, row: Row | None, key: Key) -> Field:
         return record[key]
     if not 0 <= key < len(record):
         raise CtlError(f"There is no field {key} in a record of {len(record)} fields.", "The first is 0.")
-    return list(record)[key]
+    return record.listed[key]
 
 
 def _store(row: Row, field: Field, value: Any, type: Type) -> None:
