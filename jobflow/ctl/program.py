@@ -52,6 +52,7 @@ class Program:
         self.main = main
         found = dict.fromkeys(map(self.sources.in_program, [*script.problems, *checker.problems]))
         self.problems = sorted(found, key=lambda problem: problem.start)
+        self.warnings = list(map(self.sources.in_program, checker.warnings))
         self.imports = script.imports
         self.outputs = outputs
         # The fields that may be read or assigned, by slot.

@@ -135,9 +135,11 @@ class Check(Generic[SettingsT]):
     def _keep(
         self, setting: str, source: Source, program: ctl.Program, open_outputs: frozenset[int] = frozenset()
     ) -> Code:
-        for problem in program.problems:
-            place = source.place(problem.start, problem.end)
-            self.report(place, problem.code, problem.message, problem.hint, setting)
+        found: dict[Severity, list[ctl.Problem]] = {"error": program.problems, "warning": program.warnings}
+        for severity, problems in found.items():
+            for problem in problems:
+                place = source.place(problem.start, problem.end)
+                self.report(place, problem.code, problem.message, problem.hint, setting, severity)
         self.job.references |= program.parameters
         self.node.lookups |= program.lookups
         code = Code(setting, program, source, open_outputs)

@@ -88,6 +88,7 @@ class Interface:
         self._base = base
         self._project = project
         self.diagnostics: list[Diagnostic] = []
+        self._errors = 0
         self.has_bad_type = False
         self.entries = spec.dictionary
         self.parameters: dict[str, Parameter] = {}
@@ -129,7 +130,8 @@ class Interface:
         return self._document.place(self._base + pointer)
 
     def _report(self, pointer: Pointer, error: JobflowError) -> None:
-        if len(self.diagnostics) < MAX_ERRORS:
+        self._errors += 1
+        if self._errors <= MAX_ERRORS:
             self.diagnostics.append(Diagnostic(self.place(pointer), "bad-value", error.message, error.hint))
 
     def _attempt(self, pointer: Pointer, read: Callable[[], Any], otherwise: Any = None) -> Any:
@@ -185,9 +187,19 @@ class Interface:
         target = self._type(pointer, spec.type)
         if zone := spec.time_zone:
             self._attempt((*pointer, "timeZone"), lambda: find_zone(zone))
+        if spec.format and target.kind == "date":
+            self._warn_of_slip((*pointer, "format"), spec.format)
         default = self._default(pointer, spec.default, target)
         spelling = (spec.label, tuple(spec.aliases), spec.locale, spec.time_zone)
         return Field(str(pointer[-1]), target, spec.format, spec.nullable, default, *spelling)
+
+    def _warn_of_slip(self, pointer: Pointer, pattern: str) -> None:
+        from jobflow.ctl.text.date_patterns import likely_slip
+
+        if slip := likely_slip(pattern):
+            self.diagnostics.append(
+                Diagnostic(self.place(pointer), "date-pattern", *slip, severity="warning")
+            )
 
     def read_parameter(self, name: str, value: Any) -> Any:
         parameter = self.parameters[name]

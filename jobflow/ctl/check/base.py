@@ -133,6 +133,7 @@ class BaseChecker:
         self.open_records = open_records
         self.quote = script.sources.quote
         self.problems: list[Problem] = []
+        self.warnings: list[Problem] = []
         self.effects: set[str] = set()
         self.set_entries: set[str] = set()
         self.lookups: set[str] = set()

@@ -1,13 +1,15 @@
 """Checks calls: of the program's functions, of the table's, and of the forms that only look like calls."""
 
 from jobflow.ctl.check.assignments import AssignmentChecker, in_turn, is_writable
-from jobflow.ctl.check.base import copied, intrinsic, make, suggest, widen
+from jobflow.ctl.check.base import MAX_PROBLEMS, copied, intrinsic, make, suggest, widen
 from jobflow.ctl.check.signatures import ANY_RECORD, REGEX, Match, Signature, match, parse_signature
 from jobflow.ctl.conversion import common_type, is_mutable, unsized
 from jobflow.ctl.functions.table import FUNCTIONS, Function
 from jobflow.ctl.python import operations, tables
 from jobflow.ctl.python.records import RECORD_FUNCTIONS
+from jobflow.ctl.sources import Problem
 from jobflow.ctl.syntax.expressions import Syntax
+from jobflow.ctl.text.date_patterns import likely_slip
 from jobflow.ctl.tree import ERROR, VOID, Node, Routine, record_type
 from jobflow.ctl.types import BOOLEAN, DATE, INTEGER, LONG, STRING, VARIANT, Field, list_of, map_of
 from jobflow.errors import did_you_mean
@@ -93,6 +95,8 @@ class CallChecker(AssignmentChecker):
             self.effects.add(function.effect)
         if function.name == "getParamValue" and arguments[0].op == "literal" and arguments[0].value:
             self.parameters.add(arguments[0].value)
+        if function.name in ("date2str", "str2date", "isDate"):
+            self.warn_of_slip(arguments[1])
         if function in RECORD_FUNCTIONS.get(function.name, ()):
             return self.call_on_records(syntax, function, types, arguments)
         if function.effect == "mutates":
@@ -103,6 +107,11 @@ class CallChecker(AssignmentChecker):
             result = make("call", DATE, syntax, target, *arguments[1:], value=function)
             return in_turn(steps, self.assign(target, result, syntax), syntax)
         return make("call", types.result, syntax, *arguments, value=function)
+
+    def warn_of_slip(self, pattern: Node) -> None:
+        is_wanted = pattern.op == "literal" and pattern.value and len(self.warnings) < MAX_PROBLEMS
+        if is_wanted and (slip := likely_slip(pattern.value)):
+            self.warnings.append(Problem("date-pattern", *slip, pattern.start, pattern.end))
 
     def for_mutation(self, container: Node, arguments: list[Node], types: Match) -> list[Node]:
         """What is added to a container is a copy, fitted if the container is a field of decimals."""

@@ -8,7 +8,7 @@ from jobflow.ctl.functions.guards import MAX_GENERATED_LENGTH
 from jobflow.ctl.functions.maths import MAX_PLACES
 from jobflow.ctl.functions.strings import MAX_EDIT_DISTANCE_PAIRS
 from jobflow.ctl.text.numbers import MAX_EXPONENT
-from jobflow.ctl.text.regexes import MAX_REPEATS
+from jobflow.ctl.text.regexes import CHARACTERS_PER_SECOND, MAX_REPEATS, MAX_SECONDS
 
 _INTRODUCTION = """\
 # CTL functions
@@ -44,6 +44,8 @@ Reading accepts short numbers and names in any letter case, and takes missing pa
 It refuses impossible dates, times that the clocks skip, and text left over. Dates are Gregorian, from year
 1 to 9999.
 
+`jobflow check` warns of likely slips, such as `YYYY-MM-DD`, `HH:MM`, `%Y`, `SSSSSS`, or `hh` without `a`.
+
 After the prefix `joda:`, `S` is a fraction of a second, `ZZ` is `+01:00`, `ZZZ` is a zone's id, and weeks
 are ISO weeks. `iso-8601:dateTime`, `iso-8601:date` and `iso-8601:time` read and write ISO 8601.
 
@@ -71,7 +73,8 @@ doubled: `"\\d+"` is the same as `'\d+'`.
 | Places of `round` and `roundHalfToEven`, either way | {MAX_PLACES} |
 | Exponent of a decimal that is read, formatted, rounded or made by `pow` | {MAX_EXPONENT:,} |
 | Product of the two lengths in `editDistance` | {MAX_EDIT_DISTANCE_PAIRS:,} |
-| Repeats that a regular expression demands, as in `a{{500}}` | {MAX_REPEATS:,} |
+| Parts of a regular expression with its repeats written out; `(ab){{500}}` has 1,000 | {MAX_REPEATS:,} |
+| Processor time of one match | {MAX_SECONDS} seconds, and 1 for each {CHARACTERS_PER_SECOND:,} characters |
 """
 
 

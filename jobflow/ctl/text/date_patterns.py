@@ -75,3 +75,32 @@ def _field(pattern: str, dialect: str, letter: str, width: int) -> Piece:
 
 def _invalid(pattern: str, reason: str, hint: str | None = None) -> CtlError:
     return CtlError(f"{quoted(pattern)} is not a valid date pattern: {reason}.", hint)
+
+
+def likely_slip(pattern: str) -> tuple[str, str | None] | None:
+    """A message and a hint, if the pattern is invalid or is unlikely to mean what its author thinks."""
+    if re.search("%[YymdH]", pattern):
+        return f"{quoted(pattern)} is in the style of strftime.", 'Write it like "yyyy-MM-dd HH:mm:ss".'
+    try:
+        _, pieces = split_pattern(pattern)
+    except CtlError as error:
+        return error.message, error.hint
+    order = "".join(piece.letter for piece in pieces).replace("L", "M")
+    has = set(order).issuperset
+    slips = [
+        (has("YM") and not has("w"), "Y is the year of the week, which differs around 1 January", "yyyy"),
+        (has("DM") and not has("d"), "D is the day of the year", "dd"),
+        (has("ydm") and not has("M"), "m is the minute", "MM for the month"),
+        (re.search("[Hh]M", order) and not has("m"), "M is the month", "mm for the minute"),
+        (has("h") and not has("a"), "h runs from 1 to 12, and there is no a for AM or PM", "HH"),
+        (
+            any(piece.letter == "S" and piece.width > 3 for piece in pieces),
+            "S counts milliseconds, so .123456 is written .000123",
+            'the prefix "joda:" for a fraction of a second',
+        ),
+    ]
+    found = [(reason, remedy) for is_made, reason, remedy in slips if is_made]
+    if not found:
+        return None
+    reasons, remedies = zip(*found, strict=True)
+    return f"In {quoted(pattern)}, {'; '.join(reasons)}.", f"Use {', and '.join(remedies)}."

@@ -1,0 +1,80 @@
+"""What keeps a mapping from hanging or quietly going wrong, seen through whole jobs."""
+
+import time
+
+import pytest
+
+from jobflow.ctl.text import regexes
+
+
+def mapping(project, code, text="a", rows=1, **keys):
+    project.write("in.csv", "s\n" + "".join(f"{text}{number}\n" for number in range(rows)))
+    components = {
+        "read": {"type": "FlatFileReader", "fileURL": "in.csv"},
+        "map": {"type": "Map", "transform": f"$out.0.r = {code};"},
+        "write": {"type": "FlatFileWriter", "fileURL": "out.csv", "header": False},
+    }
+    project.graph(components, "read > map > write", **keys)
+
+
+@pytest.mark.parametrize(
+    "use", ["$in.0.s ~= @", "$in.0.s ?= @", "replace($in.0.s, @, '')", "split($in.0.s, @)[0]"]
+)
+def test_a_runaway_regex_fails_the_job_without_trying_every_row(project, monkeypatch, use):
+    monkeypatch.setattr(regexes, "MAX_SECONDS", 0.05)
+    mapping(project, use.replace("@", "'(a|aa)+$'"), "a" * 60, rows=1000)
+    start = time.process_time()
+    assert '"(a|aa)+$" passed its limit of 0.05 seconds on a text of 61' in project.fail()
+    assert time.process_time() - start < 10
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("str2byte($in.0.s, 'ISO-8859-1')", "ISO-8859-1 has no character U+20AC"),
+        ("escapeUrlFragment($in.0.s, 'ISO-8859-1')", "ISO-8859-1 has no character U+20AC"),
+        ("byte2str(hex2byte('61ff'), 'UTF-8')", "the byte at position 1 is not valid in UTF-8"),
+        ("unescapeUrl('caf%E9')", "its escapes are not valid in UTF-8"),
+        (
+            "parseJson('{}')['meta']['next']",
+            "is null, not a list or a map, in parseJson('{}')['meta']['next'].",
+        ),
+        ("0001-01-01", "outside the years 1 to 9999"),
+    ],
+)
+def test_a_failure_names_its_cause(project, code, expected):
+    project.write("jobflow.toml", 'timeZone = "Asia/Tokyo"')
+    mapping(project, code, "€")
+    assert expected in project.fail()
+
+
+def test_characters_are_replaced_on_request(project):
+    mapping(
+        project,
+        "byte2str(str2byte($in.0.s, 'ASCII', true), 'ASCII') + byte2str(hex2byte('ff'), 'UTF-8', true)",
+        "€",
+    )
+    project.succeed()
+    assert project.lines("out.csv") == ["?0\ufffd"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hint"),
+    [
+        ("YYYY-MM-DD", "Use yyyy, and dd."),
+        ("yyyy-mm-dd", "Use MM for the month."),
+        ("yyyy-MM-dd HH:MM", "Use mm for the minute."),
+        ("yyyyMMddhhmmss", "Use HH."),
+        ("HH:mm:ss.SSSSSS", 'Use the prefix "joda:" for a fraction of a second.'),
+        ("%Y-%m-%d", 'Write it like "yyyy-MM-dd HH:mm:ss".'),
+        ("yyyy-MM-ddTHH", "Put plain text in quotes: 'T'."),
+        *(
+            (each, None)
+            for each in ("YYYY-ww", "yyyyDDD", "joda:YYYY-MM-dd HH:mm:ss.SSSSSS", "h:mm a", "iso-8601:date")
+        ),
+    ],
+)
+def test_the_check_warns_of_slips_in_date_patterns(project, pattern, hint):
+    records = {"R": {"day": {"type": "date", "format": pattern}}}
+    mapping(project, f"date2str(today(), '{pattern}')", records=records)
+    assert [(each.severity, each.hint) for each in project.check()] == [("warning", hint)] * 2 * bool(hint)
