@@ -1,10 +1,12 @@
 """The `jobflow` command. Each subcommand is a module that is imported only when it is used."""
 
+import gc
 import importlib
 import io
 import keyword
 import os
 import sys
+from types import ModuleType
 
 import click
 
@@ -41,6 +43,18 @@ INTERRUPTED = 130
 READER_LEFT = 141
 
 
+def _import_for_good(name: str) -> ModuleType:
+    """Modules live to the end, so looking for garbage among them is wasted time."""
+    if name in sys.modules:
+        return sys.modules[name]
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(COMMANDS)
@@ -48,7 +62,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
             return None
-        module = importlib.import_module(f"{__name__}.{COMMANDS[name]}")
+        module = _import_for_good(f"{__name__}.{COMMANDS[name]}")
         command: click.Command = getattr(module, f"{name}_" if keyword.iskeyword(name) else name)
         return command
 

@@ -50,18 +50,5 @@ project = click.option(
     default=".",
     help="Look for the project here, not in the current directory.",
 )
-executor = click.option(
-    "--executor",
-    metavar="WHERE",
-    help="Run child jobs inline, in processes, or on the Dask scheduler tcp://HOST:PORT.",
-)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON on standard output.")
 query = click.option("--query", metavar="JMESPATH", help="Print only this part of the JSON.")
-quiet = click.option("-q", "--quiet", is_flag=True, help="Show only warnings and failures.")
-debug = click.option("--debug", is_flag=True, help="Show debug logs and Python tracebacks.")
-log_format = click.option(
-    "--log-format",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    help="Write progress and logs as text or as JSON lines.",
-)

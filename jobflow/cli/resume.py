@@ -6,7 +6,7 @@ import click
 
 from jobflow.cli import options
 from jobflow.cli.output import json_printer, plural, printable
-from jobflow.cli.running import Display, RunCommand, present
+from jobflow.cli.running import Display, RunCommand, present, running_options
 from jobflow.model.project import Project
 from jobflow.runtime import resume as resuming
 from jobflow.runtime.launch import Options
@@ -32,12 +32,7 @@ def _ask(name: str) -> str:
     "--in-doubt", type=click.Choice(["rerun", "skip"]), help="What to do with steps that a crash cut off."
 )
 @click.option("--dry-run", is_flag=True, help="Show what would be reused and what would run.")
-@options.executor
-@options.as_json
-@options.query
-@options.quiet
-@options.debug
-@options.log_format
+@running_options
 def resume(
     run_id: int,
     parameters: dict[str, str],

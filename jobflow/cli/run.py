@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from jobflow.cli import options
-from jobflow.cli.running import Display, RunCommand, present
+from jobflow.cli.running import Display, RunCommand, present, running_options
 from jobflow.runtime.launch import run_job
 
 
@@ -13,12 +13,7 @@ from jobflow.runtime.launch import run_job
 @options.parameters
 @options.dictionary
 @options.profile
-@options.executor
-@options.as_json
-@options.query
-@options.quiet
-@options.debug
-@options.log_format
+@running_options
 def run(
     job: Path,
     parameters: dict[str, str],

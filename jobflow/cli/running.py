@@ -1,17 +1,16 @@
 """What `run` and `resume` share: showing a run as it goes, and how it ended."""
 
-import gc
 import getpass
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import click
 
-from jobflow.cli import FAILED, INTERRUPTED
+from jobflow.cli import FAILED, INTERRUPTED, options
 from jobflow.cli.output import json_printer, plural, printable, say, write
 from jobflow.cli.progress import JsonLines, Lines, json_line
 from jobflow.errors import JobflowError
@@ -23,6 +22,32 @@ from jobflow.runtime.observer import LogEntry
 from jobflow.runtime.results import RunResult
 
 MAX_SHOWN_WARNINGS = 20
+
+
+_OPTIONS = (
+    click.option(
+        "--executor",
+        metavar="WHERE",
+        help="Run child jobs inline, in processes, or on the Dask scheduler tcp://HOST:PORT.",
+    ),
+    options.as_json,
+    options.query,
+    click.option("-q", "--quiet", is_flag=True, help="Show only warnings and failures."),
+    click.option("--debug", is_flag=True, help="Show debug logs and Python tracebacks."),
+    click.option(
+        "--log-format",
+        type=click.Choice(["text", "json"]),
+        default="text",
+        help="Write progress and logs as text or as JSON lines.",
+    ),
+)
+
+
+def running_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`executor`, and the fields of Display."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
 
 
 class Display(NamedTuple):
@@ -96,8 +121,6 @@ def present(
 ) -> NoReturn:
     """Do a run, tell how it ended, and exit with the matching status."""
     print_json = json_printer(display.query) if display.as_json or display.query else None
-    # The modules loaded so far live to the end, so collecting garbage among them is wasted time.
-    gc.freeze()
     try:
         with closing(display.observer()) as observer, _output_to_stderr() if print_json else nullcontext():
             is_unattended = not (os.isatty(0) or sys.stderr.isatty())

@@ -1,5 +1,6 @@
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import islice
 from pathlib import Path
@@ -59,22 +60,25 @@ def runs(
     project = Project.around(folder)
     start, end = _moment("--since", since, project.zone, 0), _moment("--until", until, project.zone, 1)
     is_cut = limit is None and not print_json
-    found: list[Json] = []
-    if Journal.exists(project.home):
-        with open_history(project) as history:
+    with ExitStack() as stack:
+        found: Iterator[Json] = iter(())
+        if Journal.exists(project.home):
+            history = stack.enter_context(open_history(project))
             own = RunFilter(project.scope)
             is_project = (project.root / CONFIG_NAME).is_file() or any(history.runs(own))
             scope = own.project if is_project and not all_projects else None
-            wanted = RunFilter(scope, find_job(history, project, scope, job), statuses, start, end)
-            found = list(islice(history.runs(wanted), DEFAULT_LINES + 1 if is_cut else limit or None))
-    if print_json:
-        print_json(found)
-    elif not found:
-        say(f"No runs found in {project.home}.")
-    else:
-        _print_table(found[:DEFAULT_LINES] if is_cut else found, project.zone)
-        if is_cut and len(found) > DEFAULT_LINES:
-            say(f"These are the newest {DEFAULT_LINES}; --limit 0 lists all.")
+            found = history.runs(
+                RunFilter(scope, find_job(history, project, scope, job), statuses, start, end)
+            )
+        listed = islice(found, DEFAULT_LINES if is_cut else limit or None)
+        if print_json:
+            print_json(listed)
+        elif rows := [_row(run, project.zone) for run in listed]:
+            put_table([("RUN", "STATUS", f"STARTED ({project.zone})", "TOOK", "JOB", ""), *rows])
+            if is_cut and any(found):
+                say(f"These are the newest {DEFAULT_LINES}; --limit 0 lists all.")
+        else:
+            say(f"No runs found in {project.home}.")
 
 
 def _moment(option: str, text: str | None, zone: tzinfo, days_after_a_date: int) -> float | None:
@@ -101,11 +105,6 @@ def _note(run: Json) -> str:
     return text or (plural(len(run["warnings"]), "warning") if run["warnings"] else "")
 
 
-def _print_table(found: list[Json], zone: tzinfo) -> None:
-    rows = [("RUN", "STATUS", f"STARTED ({zone})", "TOOK", "JOB", "")]
-    for run in found:
-        started = local_time(run["startTime"], zone)
-        rows.append(
-            (str(run["runId"]), run["status"], started, took(run["duration"]), run["job"], _note(run))
-        )
-    put_table(rows)
+def _row(run: Json, zone: tzinfo) -> tuple[str, ...]:
+    started = local_time(run["startTime"], zone)
+    return str(run["runId"]), run["status"], started, took(run["duration"]), run["job"], _note(run)

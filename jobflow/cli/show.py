@@ -5,7 +5,7 @@ import click
 
 from jobflow.cli import options
 from jobflow.cli.history import run_argument
-from jobflow.cli.output import json_printer
+from jobflow.cli.output import could_reach, json_printer
 from jobflow.cli.run_report import Report, print_tokens
 from jobflow.model.project import Project
 from jobflow.runtime.history import open_history
@@ -50,7 +50,7 @@ def show(
         elif token:
             (print_json or print_tokens)(history.token_path(run_id, token))
         elif print_json:
-            print_json(history.tree(run))
+            print_json({key: value for key, value in history.tree(run).items() if could_reach(query, key)})
         else:
             report.print_run(run)
             if tokens:

@@ -1,13 +1,12 @@
 """What a diagram shows: jobs, each perhaps as one run left it."""
 
-import json
 import sqlite3
 from typing import NamedTuple
 
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.journal import status
-from jobflow.journal.codec import Codec
+from jobflow.journal.codec import Codec, parse_stored
 from jobflow.journal.recall import Recall
 from jobflow.journal.store import Journal
 from jobflow.masking import Masker
@@ -125,12 +124,12 @@ _CHILDREN = """
 
 
 def _sheet(project: Project, journal: Journal, run: sqlite3.Row) -> Sheet:
-    text = journal.read("SELECT text FROM definitions WHERE digest = ?", run["definition"])[0][0]
-    job = Loader(project).as_it_was(run["job"], text)
-    if not job.is_readable:
+    texts = journal.read("SELECT text FROM definitions WHERE digest = ?", run["definition"])
+    job = Loader(project).as_it_was(run["job"], texts[0][0]) if texts else None
+    if not (job and job.is_readable):
         raise JobflowError(f"The job that run {run['id']} recorded cannot be read any more.")
     outcome = run["status"]
     if outcome == status.RUNNING and not journal.is_alive(run["root_id"] or run["id"]):
         outcome = status.DEAD
     title = f"{run['job']} · run {run['id']} · {outcome}"
-    return Sheet(job, title, json.loads(run["tracking"] or "{}"), outcome != status.RUNNING)
+    return Sheet(job, title, parse_stored(run["tracking"] or "{}"), outcome != status.RUNNING)

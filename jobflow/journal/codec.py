@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from jobflow.ctl.types import Row
+from jobflow.journal.store import DamagedRecord
 from jobflow.masking import Masker, mask_references
 
 _PLAIN = frozenset((int, bool, float, type(None)))
@@ -27,10 +28,12 @@ class Codec:
         return _dumps([self._pack_row(row) for row in rows])
 
     def decode(self, text: str) -> Row:
-        return _unpack_row(json.loads(text), self._reveal)
+        row: Row = _decode(text, self._reveal)
+        return row
 
     def decode_all(self, text: str) -> list[Row]:
-        return [_unpack_row(row, self._reveal) for row in json.loads(text)]
+        rows: list[Row] = _decode(text, self._reveal)
+        return rows
 
     def _pack_row(self, row: Row) -> Row:
         return {name: value if type(value) in _PLAIN else self._pack(value) for name, value in row.items()}
@@ -75,9 +78,24 @@ def _unpack(value: Any, restore: Callable[[str], str]) -> Any:
     return {_unpack(key, restore): _unpack(item, restore) for key, item in pairs}
 
 
+def _decode(text: str, restore: Callable[[str], str]) -> Any:
+    stored = parse_stored(text)
+    try:
+        if isinstance(stored, list):
+            return [_unpack_row(row, restore) for row in stored]
+        return _unpack_row(stored, restore)
+    except (ValueError, TypeError, AttributeError, ArithmeticError) as error:
+        raise DamagedRecord from error
+
+
+def parse_stored(text: str) -> Any:
+    """A column that holds JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError) as error:
+        raise DamagedRecord from error
+
+
 def decode_masked(text: str | None) -> Any:
     """A stored row, or list of rows, for people to see."""
-    stored = json.loads(text or "null")
-    if isinstance(stored, list):
-        return [_unpack_row(row, mask_references) for row in stored]
-    return stored and _unpack_row(stored, mask_references)
+    return _decode(text, mask_references) if text else None

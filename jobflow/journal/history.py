@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from jobflow.errors import JobflowError
 from jobflow.journal import status
-from jobflow.journal.codec import decode_masked
-from jobflow.journal.store import Journal
+from jobflow.journal.codec import decode_masked, parse_stored
+from jobflow.journal.store import DamagedRecord, Journal
 from jobflow.model.values import to_json
 
 Json = dict[str, Any]
@@ -59,7 +59,7 @@ def _shown(stored: str | None) -> Any:
 class History:
     """`summarize` turns a row of `runs`, and whether the run is alive, into the object of `run --json`."""
 
-    def __init__(self, journal: Journal, summarize: Callable[[sqlite3.Row, bool], Json]) -> None:
+    def __init__(self, journal: Journal, summarize: Callable[[Any, bool], Json]) -> None:
         self.journal = journal
         self._summarize = summarize
 
@@ -83,13 +83,27 @@ class History:
                 break
         return row, False
 
+    def _summary(self, row: sqlite3.Row, is_alive: bool) -> Json:
+        try:
+            run = self._summarize(row, is_alive)
+        except (DamagedRecord, ValueError, TypeError, LookupError):
+            # One damaged run must not hide the others.
+            lost = dict.fromkeys(("outputs", "failure", "tracking"))
+            warnings = json.dumps(
+                ["Its record in the journal is damaged, so its outputs and error are not shown."]
+            )
+            run = self._summarize(dict(row) | lost | {"warnings": warnings}, is_alive)
+        if row["resume_time"] and row["end_time"]:
+            run["duration"] = round((row["worked"] + row["end_time"] - row["resume_time"]) * 1000)
+        return run
+
     def runs(self, wanted: RunFilter, before: int = 2**63 - 1) -> Iterator[Json]:
         """Top-level runs with ids below `before`, newest first."""
         where, values = wanted.as_sql()
         sql = f"SELECT * FROM runs WHERE {where} AND id < ? ORDER BY id DESC LIMIT {PAGE_ROWS}"
         while rows := self.journal.read(sql, *values, before):
             for row in rows:
-                run = self._summarize(*self._settled(row))
+                run = self._summary(*self._settled(row))
                 if not wanted.statuses or run["status"] in wanted.statuses:
                     yield run
             before = rows[-1]["id"]
@@ -107,7 +121,7 @@ class History:
 
     def _described(self, row: sqlite3.Row) -> Json:
         row, is_alive = self._settled(row)
-        return self._summarize(row, is_alive) | {
+        return self._summary(row, is_alive) | {
             "kind": row["kind"],
             "parentRunId": row["parent_id"],
             "parentStep": row["parent_step"],
@@ -121,7 +135,7 @@ class History:
             "startedBy": row["started_by"],
             "parameters": _shown(row["parameters"]),
             "inputs": _shown(row["inputs"]),
-            "tracking": json.loads(row["tracking"] or "{}"),
+            "tracking": parse_stored(row["tracking"] or "{}"),
         }
 
     def definition(self, run_id: int) -> str | None:
@@ -251,17 +265,13 @@ class History:
         return [tokens[id] for id in path]
 
     def tree(self, run: Json) -> Json:
-        """All that is recorded of a run and the runs below it."""
+        """All that is recorded of a run and the runs below it. The long lists are iterators."""
         children = self.child_finder(run)
-        steps = [
-            step | {"children": [self.tree(child) for child in children(step)]}
+        steps = (
+            step | {"children": map(self.tree, below) if (below := children(step)) else []}
             for step in self.steps(run, detailed=True)
-        ]
-        return run | {
-            "steps": steps,
-            "tokens": self.tokens(run["runId"]),
-            "logs": list(self.logs(run["runId"])),
-        }
+        )
+        return run | {"steps": steps, "tokens": self.tokens(run["runId"]), "logs": self.logs(run["runId"])}
 
 
 def _reached(start: str, links: dict[str, list[str]]) -> list[str]:

@@ -1,8 +1,8 @@
 """The way up from a run to its callers, and down along its failure."""
 
-import json
 from typing import Any
 
+from jobflow.journal.codec import parse_stored
 from jobflow.journal.store import Journal
 
 Json = dict[str, Any]
@@ -31,7 +31,7 @@ def failure_of(journal: Journal, run: Json) -> Json | None:
     rows = journal.read("SELECT failure FROM runs WHERE id = ? AND failure IS NOT NULL", run["runId"])
     if not rows or not run["error"]:
         return None
-    failure: Json = json.loads(rows[0][0])
+    failure: Json = parse_stored(rows[0][0])
     path, run_id = [], run["runId"]
     for depth, frame in enumerate(failure["path"]):
         if depth and run_id:
@@ -44,7 +44,7 @@ def _child_with(journal: Journal, run_id: int, path: list[Json], message: str) -
     """Siblings may have failed too. The one is known by its message, to which a caller may add its label."""
     likeness = {}
     for id, label, stored in journal.read(_FAILED_CHILDREN, run_id, path[0]["job"]):
-        failure = json.loads(stored)
+        failure = parse_stored(stored)
         if failure["path"] == path and failure["message"] in message:
             named = len(label) if label and label in message else 0
             likeness[id] = (named, len(failure["message"]), id)

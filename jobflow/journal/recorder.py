@@ -16,6 +16,14 @@ from jobflow.text import storable
 MAX_TRACED_TOKENS = 1000
 # The facts of run ?1 whose keys start with ?2, as a range that the primary key can serve.
 FACTS_UNDER = "run_id = ?1 AND key >= ?2 AND key < ?2 || char(1114111)"
+# When run ?1 ended or, if it died, when it or a run below it was last heard of.
+_LAST_HEARD = """coalesce(end_time, (
+    WITH RECURSIVE below(id) AS (
+        SELECT ?1 UNION ALL
+        SELECT child.id FROM runs AS child JOIN below ON child.parent_id = below.id WHERE child.root_id IS NOT NULL
+    )
+    SELECT max(coalesce(steps.end_time, steps.start_time)) FROM steps WHERE run_id IN below
+), 0)"""
 
 
 def create_run(journal: Journal, columns: dict[str, Any]) -> tuple[int, Lock | None]:
@@ -24,8 +32,14 @@ def create_run(journal: Journal, columns: dict[str, Any]) -> tuple[int, Lock | N
     sql = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     values = [storable(each) if isinstance(each, str) else each for each in columns.values()]
     with journal.transaction() as connection:
-        run_id = connection.execute(sql, values).lastrowid or 0
-        return run_id, None if columns["root_id"] else Lock.take(journal.lock_path(run_id))
+        while True:
+            run_id = connection.execute(sql, values).lastrowid or 0
+            if columns["root_id"]:
+                return run_id, None
+            # A journal that was restored or replaced knows nothing of later runs, whose files are still here.
+            if not journal.folder_of(run_id).exists() and (lock := Lock.take(journal.lock_path(run_id))):
+                return run_id, lock
+            connection.execute("DELETE FROM runs WHERE id = ?", (run_id,))
 
 
 class Recorder:
@@ -45,13 +59,18 @@ class Recorder:
     def reopened(self, definition: bytes, profile: str | None, parameters: Row, inputs: Row) -> None:
         self._write(
             "UPDATE runs SET status = 'RUNNING', attempt = ?2, pid = ?3, definition = ?4, profile = ?5,"
-            " parameters = ?6, inputs = ?7, end_time = NULL, failure = NULL WHERE id = ?1",
+            " parameters = ?6, inputs = ?7, end_time = NULL, failure = NULL,"
+            f" worked = worked + max(0, {_LAST_HEARD} - coalesce(resume_time, start_time)),"
+            " resume_time = iif(?2 > 1, ?8, NULL) WHERE id = ?1",
             *(self.attempt, os.getpid(), definition, profile),
-            *(self._codec.encode(parameters), self._codec.encode(inputs)),
+            *(self._codec.encode(parameters), self._codec.encode(inputs), time.time()),
         )
         self._write("DELETE FROM tokens WHERE run_id = ?1")
         self._write("DELETE FROM kill_requests WHERE run_id = ?1")
         self.commit()
+
+    def chose_executor(self, executor: str) -> None:
+        self._write("UPDATE runs SET executor = ?2 WHERE id = ?1", executor)
 
     def progressed(self, tracking: Row) -> None:
         self._write("UPDATE runs SET tracking = ?2 WHERE id = ?1", json.dumps(tracking))

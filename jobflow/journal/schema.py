@@ -153,4 +153,9 @@ MIGRATIONS = [
     CREATE TABLE kill_requests (run_id INTEGER PRIMARY KEY);
     CREATE TABLE pruned (run_id INTEGER PRIMARY KEY);  -- removed runs whose records have yet to go
     """,
+    """
+    ALTER TABLE runs ADD executor TEXT;                     -- as its starter chose it, for a resume
+    ALTER TABLE runs ADD resume_time REAL;                  -- the start of its latest attempt, after the first
+    ALTER TABLE runs ADD worked REAL NOT NULL DEFAULT 0;    -- the seconds that earlier attempts took
+    """,
 ]

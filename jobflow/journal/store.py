@@ -21,6 +21,10 @@ FIRST_PAUSE_SECONDS = 0.00005
 LONGEST_PAUSE_SECONDS = 0.004
 MAX_WAITING_WRITES = 2000
 
+_RESTORE = "Restore it from a backup, or move it away to start a new history."
+_TROUBLE_WITH_THE_FOLDER = tuple(
+    f"SQLITE_{each}" for each in ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM")
+)
 _AT_ONCE = fcntl.LOCK_EX | fcntl.LOCK_NB
 _sync_data = getattr(os, "fdatasync", os.fsync)
 
@@ -40,6 +44,13 @@ class JournalError(JobflowError):
 
 class JournalBusy(JournalError):
     """Another process does not let go of the journal."""
+
+
+class DamagedRecord(JournalError):
+    """SQLite finds the file sound, but a value in it is not what was written."""
+
+    def __init__(self, message: str = "A record in the journal is damaged.", hint: str = _RESTORE) -> None:
+        super().__init__(message, hint)
 
 
 def make_home(home: Path) -> None:
@@ -77,8 +88,29 @@ class Database:
 
     def _open(self, on_failure: ExitStack) -> None:
         make_home(self.home)
-        self._gate = os.open(self.path.with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o666)
+        self._gate = os.open(self.path.with_suffix(".lock"), os.O_RDONLY | os.O_CREAT, 0o666)
         on_failure.callback(os.close, self._gate)
+        if self._size():
+            self._connect(on_failure)
+            if self._version() == len(self.migrations):
+                return
+        # Made under the lock, so that only damage leaves an empty file for the next to find.
+        with self._alone():
+            if not hasattr(self, "connection"):
+                if self._size() == 0 and self._has_been_used():
+                    raise JournalError(
+                        f"The {self.noun} {self.path} is empty: its content is lost.", _RESTORE
+                    )
+                self._connect(on_failure)
+            self._migrate()
+
+    def _size(self) -> int | None:
+        return self.path.stat().st_size if self.path.exists() else None
+
+    def _has_been_used(self) -> bool:
+        return False
+
+    def _connect(self, on_failure: ExitStack) -> None:
         self.connection = sqlite3.connect(
             self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
@@ -86,9 +118,6 @@ class Database:
         on_failure.callback(self.connection.close)
         self.connection.row_factory = sqlite3.Row
         self.connection.execute("PRAGMA synchronous = NORMAL")
-        if self._version() != len(self.migrations):
-            with self._alone():
-                self._migrate()
 
     def _version(self) -> int:
         return int(self.connection.execute("PRAGMA user_version").fetchone()[0])
@@ -110,13 +139,15 @@ class Database:
             )
 
     def _failure(self, error: Exception) -> JournalError:
-        is_damaged = type(error) is sqlite3.DatabaseError
-        return JournalError(
-            f"The {self.noun} {self.path} cannot be used: {getattr(error, 'strerror', error)}.",
-            "Restore it from a backup, or move it away to start a new history."
-            if is_damaged
-            else "Check the free space and permissions there, or set JOBFLOW_HOME to another folder.",
-        )
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            hint = "Another program, such as a database browser, has a transaction open in it. End that."
+        elif isinstance(error, OSError) or name.startswith(_TROUBLE_WITH_THE_FOLDER):
+            hint = "Check the free space and permissions there."
+        else:
+            hint = _RESTORE
+        cause = str(getattr(error, "strerror", error)).partition(" with text '")[0]
+        return JournalError(f"The {self.noun} {self.path} cannot be used: {cause}.", hint)
 
     def _lock(self) -> None:
         try:
@@ -254,6 +285,9 @@ class Journal(Database):
     @staticmethod
     def exists(home: Path) -> bool:
         return (home / FILE_NAME).is_file()
+
+    def _has_been_used(self) -> bool:
+        return (self.home / "locks").exists()
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Call `function(journal, ...)` where the database is, for work that needs a transaction."""

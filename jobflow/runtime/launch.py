@@ -106,6 +106,7 @@ def see_through(run: Run, options: Options) -> RunResult:
     """Execute an opened run that holds its own lock, and release that."""
     session = run.session
     assert run.lock
+    _keep_executor(run, options.executor)
     with _alerting(run):
         try:
             result = _execute_and_record(run, options)
@@ -123,6 +124,14 @@ def see_through(run: Run, options: Options) -> RunResult:
     return result._replace(
         dictionary={k: map_strings(v, session.masker.mask) for k, v in result.dictionary.items()}
     )
+
+
+def _keep_executor(run: Run, chosen: str | None) -> None:
+    """A resume goes on with the executor that the run was last given."""
+    if chosen:
+        run.recorder.chose_executor(chosen)
+    elif run.is_continued:
+        run.session.project.choose_executor(run.session.recall.run(run.id)["executor"])
 
 
 def _execute_and_record(run: Run, options: Options) -> RunResult:

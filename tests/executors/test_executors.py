@@ -243,6 +243,16 @@ def test_the_component_wins_over_the_command_line_and_that_over_the_project(proj
     assert (refused.returncode, "is no executor" in refused.stderr) == (2, True)
 
 
+def test_a_resume_keeps_the_executor_until_it_is_given_another(project):
+    project.job({"say": script("echo $PPID >> trace; false")}, name="inner.json")
+    project.job({"call": child("inner.json")})
+    project.fail(executor="processes")
+    project.resume()
+    project.cli("resume", 1, "--executor", "inline")
+    project.resume()
+    assert [pid == str(os.getpid()) for pid in project.lines("trace")] == [False, False, False, True]
+
+
 def test_a_child_uses_a_plugin_of_the_project(project, executor):
     project.write(
         "lib/marks.py",

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -132,3 +134,31 @@ def test_a_tokens_path(many_steps, ask):
     assert [each["record"]["n"] for each in path] == [150, 150]
     assert path[1]["parents"] == [token]
     assert ask("show", 1, "--token", path[1]["id"]).count("#150") == 2
+
+
+@pytest.mark.parametrize("has_died", [False, True])
+def test_a_duration_leaves_out_the_time_between_attempts(project, ask, has_died):
+    project.job({"a": script("true"), "b": script("test -e fixed")}, "a > b", name="child.json")
+    project.job({"call": child("child.json")})
+    project.fail()
+    with closing(sqlite3.connect(project / ".jobflow/journal.sqlite")) as connection, connection:
+        # It worked for an hour, two days ago.
+        for table in ("runs", "steps"):
+            connection.execute(
+                f"UPDATE {table} SET start_time = start_time - 172800, end_time = end_time - 169200"
+            )
+        if has_died:
+            connection.execute("UPDATE runs SET status = 'RUNNING', end_time = NULL")
+            connection.execute("UPDATE steps SET end_time = NULL WHERE run_id = 1")
+    project.resume()
+    project.write("fixed", "")
+    assert project.resume().ok
+    assert [ask("show", run, "--query", "duration") // 60_000 for run in (1, 2)] == [60, 60]
+
+
+def test_json_is_written_as_it_is_read(project, ask):
+    project.job({"a": script("true")}, name="child.json")
+    project.succeed(project.job({"call": child("child.json")}))
+    tree = ask("show", 1, "--query", "@")
+    assert tree["steps"][0]["children"][0]["steps"][0]["component"] == "a"
+    assert project.cli("show", 1, "--json").stdout == json.dumps(tree, indent=2) + "\n"
