@@ -4,6 +4,8 @@ import fcntl
 import os
 from pathlib import Path
 
+from jobflow.errors import JobflowError
+
 
 class Lock:
     def __init__(self, path: Path, descriptor: int) -> None:
@@ -13,6 +15,14 @@ class Lock:
     @classmethod
     def take(cls, path: Path, holder: str = "") -> "Lock | None":
         """The lock, or None if another has it."""
+        try:
+            return cls._take(path, holder)
+        except OSError as error:
+            hint = "Check the free space and permissions there."
+            raise JobflowError(f"Cannot take the lock {path}: {error.strerror}.", hint) from error
+
+    @classmethod
+    def _take(cls, path: Path, holder: str) -> "Lock | None":
         path.parent.mkdir(parents=True, exist_ok=True)
         while True:
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)

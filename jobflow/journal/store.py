@@ -90,6 +90,7 @@ class Database:
         make_home(self.home)
         self._gate = os.open(self.path.with_suffix(".lock"), os.O_RDONLY | os.O_CREAT, 0o666)
         on_failure.callback(os.close, self._gate)
+        self._require_log()
         if self._size():
             self._connect(on_failure)
             if self._version() == len(self.migrations):
@@ -103,6 +104,18 @@ class Database:
                     )
                 self._connect(on_failure)
             self._migrate()
+
+    def _require_log(self) -> None:
+        """SQLite would start a new log without a word. It never leaves the log's index without the log."""
+        log, index = Path(f"{self.path}-wal"), Path(f"{self.path}-shm")
+        with suppress(FileNotFoundError):
+            before = index.stat()
+            if self.path.exists() and not log.exists() and index.stat() == before:
+                raise JournalError(
+                    f"{log} is missing. It holds the {self.noun}'s latest records.",
+                    f"Put it back. Or stop all runs and delete {index.name}, to go on without those records: "
+                    "a resume may then repeat steps.",
+                )
 
     def _size(self) -> int | None:
         return self.path.stat().st_size if self.path.exists() else None
@@ -142,6 +155,9 @@ class Database:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             hint = "Another program, such as a database browser, has a transaction open in it. End that."
+            # The writes that record the failure must not each wait all over again.
+            with suppress(sqlite3.Error):
+                self.connection.execute(f"PRAGMA busy_timeout = {min(BUSY_SECONDS, 1) * 1000:.0f}")
         elif isinstance(error, OSError) or name.startswith(_TROUBLE_WITH_THE_FOLDER):
             hint = "Check the free space and permissions there."
         else:
