@@ -34,10 +34,13 @@ def resume(
     *,
     start_from: str | None = None,
     in_doubt: Literal["rerun", "skip"] | None = None,
+    keep_finished: bool = False,
 ) -> "RunResult":
     """Continue a run of the project at or above a folder, without repeating its finished steps."""
     from jobflow.model.project import Project
     from jobflow.runtime import resume as resuming
 
-    request = resuming.ResumeRequest(run_id, parameters or {}, start_from=start_from, in_doubt=in_doubt)
+    request = resuming.ResumeRequest(
+        run_id, parameters or {}, start_from=start_from, in_doubt=in_doubt, keeps_finished=keep_finished
+    )
     return resuming.resume(Project.around(Path(project)), request)[0]

@@ -40,13 +40,16 @@ class Success(_Ending):
 
     class Settings(api.Settings):
         message: str = Field("", description="Logged for each token, unless the mapping gives another.")
+        warning: bool = Field(
+            False, description="Make the message a warning of the run, which can raise an alert."
+        )
         mapping: Ctl = Field("", description=_MAPPING.format("message"))
 
     message_field = "message"
 
     def end(self, context: Context[Settings], token: Token, mapped: str | None) -> None:
         if message := mapped or context.settings.message:
-            context.log(message)
+            (context.warn if context.settings.warning else context.log)(message)
 
 
 class Fail(_Ending):

@@ -33,6 +33,10 @@ class _Enough(Exception):
     """The job wants no more reports on something that is still running."""
 
 
+class _MappingFailed(JobflowError):
+    """An output or error mapping could not use a step's result."""
+
+
 def _apply_aliases(row: Row, aliases: dict[str, str]) -> None:
     """What was written under a second name goes to the setting. A map adds to it."""
     for alias, name in aliases.items():
@@ -88,6 +92,12 @@ class ActionRunner:
         # The first failure, once `stopOnFail` has stopped the action.
         self._stopped_by: Lineage | None = None
         self._errors: dict[int, Exception] = {}
+        if replay := context.run.replay:
+            failed = context.run.session.recall.facts_under(context.run.id, f"{context.component}/unusable/")
+            replay.unusable |= {number for number, mappings in failed if mappings == self._mappings_hash()}
+
+    def _mappings_hash(self) -> str:
+        return digest(repr([code.source.text for code in self._action.mappings.values()]).encode()).hex()
 
     async def handle(self, token: Token, carried: Any = None) -> Outcome | None:
         """None if no step was done, or if the mapping of a RUNNING result returned STOP."""
@@ -100,6 +110,13 @@ class ActionRunner:
                     await self.route(outcome, token.lineage.epoch)
                 except _Enough:
                     return None
+                except _MappingFailed:
+                    # Nothing has followed from its one result, so getting another repeats no other step.
+                    is_alone = step.number and len(outcome.results) == 1 and not step.child_id
+                    if is_alone and step.is_repeatable:
+                        key = f"{step.component}/unusable/{step.number}"
+                        step.run.recorder.fact(key, [step.number, self._mappings_hash()])
+                    raise
                 return outcome
         return None
 
@@ -146,6 +163,9 @@ class ActionRunner:
                 break
             error = self._errors.get(step.number or 0)
             if step.is_in_doubt or (isinstance(error, StepFailed) and error.is_final):
+                break
+            if step.child_id and step.run.children.is_in_doubt(step.child_id):
+                step.log("It is not tried again, since a step of the child may have taken effect.", "warn")
                 break
             seconds = max(delay, error.retry_after if isinstance(error, StepFailed) else 0)
             pause = format_duration(timedelta(seconds=seconds))
@@ -265,7 +285,10 @@ class ActionRunner:
                 else {}
                 for index, slot in enumerate(action.detail_slots, 2)
             ]
-            returned = mapping.call("transform", token, (token.row, result, *details), (row, row))
+            try:
+                returned = mapping.call("transform", token, (token.row, result, *details), (row, row))
+            except JobflowError as error:
+                raise _MappingFailed(error.message, error.hint) from error
             if returned is None or returned <= ctl.STOP:
                 raise _Enough if result["status"] == status.RUNNING else mapping.stopped(returned)
             if returned != ctl.SKIP:

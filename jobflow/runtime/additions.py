@@ -31,6 +31,10 @@ class Additions:
                 for hashes in recall.fact(run.id, self._key(number)):
                     self._earlier[sequence] = Counter(_split(bytes.fromhex(hashes)))
 
+    @property
+    def has_earlier(self) -> bool:
+        return bool(self._earlier)
+
     def _key(self, step: int) -> str:
         return f"{self._prefix}{self._definition}/{step}"
 

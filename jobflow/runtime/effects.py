@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Transaction(Protocol):
+    """If `commit` fails for want of an answer, it may set an attribute `may_have_committed`."""
+
     @property
     def is_repeatable(self) -> bool:
         """Whether doing its work again, after it has committed, is harmless."""
@@ -61,17 +63,32 @@ class Effects:
             found: TransactionT = self._transactions[key]
             return found
 
-    def commit(self, before_unrepeatable: Callable[[], None]) -> "list[Pending]":
+    def commit(self, before_unrepeatable: "Callable[[list[Pending]], None]") -> "list[Pending]":
         """Seal the files and commit the transactions. Gives the renames that are still to do."""
         pending = [staged.seal() for staged in self._staged]
         if not all(transaction.is_repeatable for transaction in self._transactions.values()):
-            before_unrepeatable()
+            before_unrepeatable(pending)
+        has_acted = False
         for key, transaction in list(self._transactions.items()):
-            transaction.commit()
+            try:
+                transaction.commit()
+            except BaseException:
+                is_unknown = getattr(transaction, "may_have_committed", False)
+                if has_acted or (is_unknown and not transaction.is_repeatable):
+                    self._fall_into_doubt()
+                raise
+            has_acted |= not transaction.is_repeatable
             del self._transactions[key]
         self._staged.clear()
         self._appends.clear()
         return pending
+
+    def _fall_into_doubt(self) -> None:
+        """The sealed files stay, for a resume that is told that the commit went through."""
+        self.is_in_doubt = True
+        for target in (target for target, is_append in self._appends.items() if not is_append):
+            target.pool.release(target)
+        self._staged.clear()
 
     def roll_back(self) -> None:
         # The failure that led here is the one to report.

@@ -53,7 +53,7 @@ class Host:
         step.effects = effects = _EarlyEffects(caller.effects)
 
         def publish() -> None:
-            for rename in effects.commit(lambda: None):
+            for rename in effects.commit(lambda _: None):
                 step.files.publish(rename)
 
         try:

@@ -42,8 +42,14 @@ def starting_watermarks(session: Session, job: Job, stored: sqlite3.Row | None) 
     return {name: job.interface.read_entry(name, recorded[name]) for name in names if name in recorded}
 
 
-def keep_watermarks(run: "Run") -> None:
-    if entries := {name: run.dictionary[name] for name in _persistent(run.job)}:
+def keep_watermarks(run: "Run", started_from: Row) -> None:
+    """Null is what the latest of no records comes to, so it does not replace a value or a default."""
+    entries = {name: run.dictionary[name] for name in _persistent(run.job)}
+    for name in (name for name, value in entries.items() if value is None):
+        if (default := run.job.interface.dictionary.defaults[name]) is not None:
+            entries[name] = default if started_from.get(name) is None else started_from[name]
+            run.add_warning(f'The persistent entry "{name}" ended as null, so it keeps its earlier value.')
+    if entries:
         project = run.session.project
         run.recorder.watermarks(project.key_of(run.job.name), project.profile, entries)
 

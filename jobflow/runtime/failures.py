@@ -13,9 +13,15 @@ class Frame(NamedTuple):
     job: str
     component: str | None = None
     type: str | None = None
+    # Which of the job's runs it was: see `Run.title`.
+    run: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.job} > {self.component} ({self.type})" if self.component else self.job
+        place = f"{self.job} > {self.component} ({self.type})" if self.component else self.job
+        return f"{place} [{self.run}]" if self.run else place
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value or name != "run"}
 
 
 class Failure(NamedTuple):
@@ -29,13 +35,18 @@ class Failure(NamedTuple):
 
     def __str__(self) -> str:
         cause = f"{self.message} {self.hint}" if self.hint else self.message
-        return f"{' > '.join(map(str, self.path))}: {cause}" if self.path else cause
+        path = " > ".join(str(frame._replace(run=None)) for frame in self.path)
+        runs = "; ".join(dict.fromkeys(frame.run for frame in self.path if frame.run))
+        return (f"{path}: {cause}" if path else cause) + (f" [{runs}]" if runs else "")
 
     def masked(self, mask: Callable[[str], str]) -> "Failure":
         return Failure(self.path, *(text and mask(text) for text in (self.message, self.hint, self.trace)))  # type: ignore[arg-type]
 
+    def in_run(self, title: str | None) -> "Failure":
+        return self._replace(path=(self.path[0]._replace(run=title), *self.path[1:]))
+
     def to_json(self) -> dict[str, Any]:
-        return {"path": [frame._asdict() for frame in self.path], "message": self.message, "hint": self.hint}
+        return {"path": [frame.to_json() for frame in self.path], "message": self.message, "hint": self.hint}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Failure":

@@ -101,7 +101,8 @@ class Flow:
 
     async def _run_nodes(self, nodes: list[Node]) -> None:
         await self.load_tables(nodes)
-        await self.turns.run_all([self.run_node(self.context(node)) for node in nodes])
+        contexts = [self.context(node) for node in nodes]
+        await self.turns.run_all([self.run_node(context) for context in contexts])
 
     def tables_of(self, nodes: list[Node]) -> list[Table]:
         return [table for name, table in self.tables.items() if any(name in node.lookups for node in nodes)]

@@ -12,15 +12,16 @@ from pathlib import Path
 from threading import Lock as ThreadLock
 
 from jobflow.journal.locks import Lock, holder_of
-from jobflow.journal.recall import Recall
+from jobflow.journal.store import Journal
+from jobflow.runtime.commits import staged_files
 from jobflow.runtime.tokens import digest
 from jobflow.storage import Files, Location, StorageError
 
 
 class Leftovers:
-    def __init__(self, markers_folder: Path, recall: Recall) -> None:
+    def __init__(self, markers_folder: Path, journal: Journal) -> None:
         self._markers = markers_folder
-        self._recall = recall
+        self._journal = journal
         self._writer = os.urandom(4).hex()
         self._guard = ThreadLock()
         self._lock: Lock | None = None
@@ -69,7 +70,7 @@ class Leftovers:
             # An append that was cut short is completed from its staged file by the next one.
             if any(fnmatchcase(name, ".jobflow-*.append") for name in names):
                 return
-            pending = self._recall.pending_files()
+            pending = staged_files(self._journal)
             for marker in markers:
                 theirs = [name for name in names if fnmatchcase(name, f".jobflow-{_writer_of(marker)}*.part")]
                 # A secret that happens to occur in a recorded name is masked there, as a wildcard.

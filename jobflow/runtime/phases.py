@@ -18,12 +18,14 @@ from jobflow.runtime.tokens import Lineage, Token, digest
 if TYPE_CHECKING:
     from jobflow.runtime.flow import Flow
 
+# No component's id has a colon.
+PHASE_PREFIX = "phase:"
 _FAILURE_PORTS = ("error", "rejected")
 
 
 def phase_name(number: int) -> str:
-    """What the journal calls a graph's phase. No component's id has a colon."""
-    return f"phase:{number}"
+    """What the journal calls a graph's phase."""
+    return f"{PHASE_PREFIX}{number}"
 
 
 class _Committed(NamedTuple):
@@ -57,7 +59,8 @@ class GraphPhases:
                     flow.routes[edge].sink = Recording(run, step.number or 0, edge.name)
             await flow.load_tables(nodes)
             await flow.turns.run_all([*self._feeders(nodes), *map(flow.run_node, contexts)])
-            step.is_destructive = run.is_destructive
+            adds = any(component.adds_to_target(settings) for component, settings in members)
+            step.is_destructive = run.is_destructive or adds
             results = [
                 {"dictionary": run.dictionary, "counts": {e.name: flow.routes[e].count for e in edges}}
             ]
@@ -67,9 +70,9 @@ class GraphPhases:
             return results
 
         if outcome := await step.perform(work, None, flow.epoch):
-            adds = any(component.adds_to_target(settings) for component, settings in members)
-            is_harmless = step.is_repeatable and not (adds or step.is_destructive)
-            self._committed[number] = _Committed(outcome.number, is_harmless)
+            self._committed[number] = _Committed(
+                outcome.number, step.is_repeatable and not step.is_destructive
+            )
             if step.number is None:
                 self._restore(outcome.results[0], nodes, edges)
 

@@ -10,6 +10,8 @@ from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.recall import RecordedStep
 from jobflow.model.job import Node
+from jobflow.runtime import commits
+from jobflow.runtime.phases import PHASE_PREFIX
 from jobflow.runtime.turns import Turns
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ class Plan:
 
     def __init__(self) -> None:
         self.counts: Counter[tuple[str, Verdict]] = Counter()
-        # Steps that have moved or deleted files, and that a change would make run again.
+        # Steps that have moved or deleted files or added records, and that a change would make run again.
         self.hazards: dict[str, None] = {}
         self.is_settled = True
 
@@ -62,7 +64,7 @@ class Resumption(NamedTuple):
     skips_in_doubt: bool
     # By job, the components that `--from` reaches.
     forced: dict[str, set[str]]
-    # Set when `--from` says where to start although earlier steps have changed.
+    # Set when the user has chosen to keep finished steps although they have changed.
     trusts_changed: bool
     # What the real run has reused and run again.
     done: Plan
@@ -77,6 +79,8 @@ class Replay:
         self._resumption = run.session.resumption
         self._forced = self._resumption.forced.get(run.job.name, set()) if run.plan else set()
         self.is_live = False
+        # The numbers of the steps whose results would only fail their mappings once more.
+        self.unusable: set[int] = set()
         # The latest sequence so far. Later phases follow it.
         self.epoch = 0
         self._recorded_until = run.counter
@@ -117,6 +121,8 @@ class Replay:
             has_failed and (recorded.redo or step.component in self._doomed)
         ):
             return Verdict.FAILED
+        if recorded.number in self.unusable:
+            return Verdict.FAILED
         if recorded.fingerprint != step.fingerprint and not self._resumption.trusts_changed:
             return Verdict.CHANGED
         return Verdict.REUSED
@@ -126,7 +132,9 @@ class Replay:
         run = self._run
         recorded = run.session.recall.step(run.id, step.component, step.token.id)
         verdict = self._judge(step, recorded, epoch)
-        is_hazard = verdict is Verdict.CHANGED and not (recorded and recorded.child_id)
+        is_hazard = verdict is Verdict.CHANGED and not (
+            step.continues_earlier or (recorded and recorded.child_id)
+        )
         is_kept = step.is_final and verdict is Verdict.REUSED
         if recorded and recorded.child_id and verdict not in _START_OVER and not is_kept:
             verdict = await self._look_inside(step, recorded, verdict)
@@ -146,6 +154,8 @@ class Replay:
         run.children.awaken()
         if recorded:
             run.recorder.redo([recorded.number], status.SUPERSEDED)
+            if recorded.status != status.FINISHED_OK:
+                commits.drop(run, recorded.number)
             step.child_id = None if verdict in _START_OVER else recorded.child_id
         return None
 
@@ -195,17 +205,27 @@ class Replay:
         if turns:
             await turns.in_recorded_order(recorded.sequence)
         step.notes = run.session.codec.decode(recorded.notes or "{}")
-        if recorded.status == status.PUBLISHING and not run.plan:
+        step.is_destructive, results = bool(recorded.destructive), self._results(recorded)
+        is_assumed = recorded.status in (status.ASSUMED_OK, status.RUNNING)
+        if intent := commits.recalled(run, recorded.number) if is_assumed else None:
+            results, step.notes, step.is_destructive = (
+                intent["results"],
+                intent["notes"],
+                intent["destructive"],
+            )
+        elif is_assumed and step.component.startswith(PHASE_PREFIX):
+            step.pass_on_warning(f"{step.frame} was skipped, so what it had yet to commit is not written.")
+        if (intent or recorded.status == status.PUBLISHING) and not run.plan:
             for rename in step.notes["pending"]:
                 await step.blocking(step.files.publish, rename)
-            run.recorder.step_published(recorded.number)
+            if not intent:
+                run.recorder.step_published(recorded.number)
         if step.notes.get("background") and (request := self._request(step)):
             run.children.remember(step, request, recorded.child_id or 0)
-        step.is_destructive = bool(recorded.destructive)
         step.apply_notes()
         step.state.reused += 1
         self.epoch = max(self.epoch, recorded.sequence)
-        return step.outcome(recorded.number, recorded.sequence, self._results(recorded))
+        return step.outcome(recorded.number, recorded.sequence, results)
 
     def _results(self, recorded: RecordedStep) -> list[dict[str, Any]]:
         """A step that was only assumed to have succeeded has one result, of nulls."""
@@ -218,7 +238,7 @@ class Replay:
         is_change = verdict is Verdict.CHANGED or (verdict is Verdict.NEW and self.epoch < _AFTER_RERUN)
         epoch = _AFTER_CHANGE if is_change or epoch == _AFTER_CHANGE else _AFTER_RERUN
         self.epoch = max(self.epoch, epoch)
-        if recorded and recorded.status == status.FINISHED_OK:
+        if recorded and recorded.status == status.FINISHED_OK and recorded.number not in self.unusable:
             return step.outcome(recorded.number, epoch, self._results(recorded))
         return None
 

@@ -1,6 +1,7 @@
 """Continues a run that failed, was stopped or died."""
 
 import asyncio
+import json
 import sqlite3
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -21,6 +22,7 @@ from jobflow.model.loader import Loader
 from jobflow.model.project import Project
 from jobflow.model.values import to_text
 from jobflow.runtime import binding
+from jobflow.runtime.failures import Failure
 from jobflow.runtime.launch import Options, off_the_loop, see_through, with_next
 from jobflow.runtime.phases import phase_name
 from jobflow.runtime.replay import Plan, Resumption, Verdict
@@ -40,6 +42,8 @@ class ResumeRequest(NamedTuple):
     in_doubt: Literal["rerun", "skip"] | None = None
     # Asks the user for a secure parameter, by its name.
     ask: Callable[[str], str] | None = None
+    # Keep finished steps even if the job has changed since.
+    keeps_finished: bool = False
 
 
 class InDoubt(Refused):
@@ -65,7 +69,7 @@ def resume(project: Project, request: ResumeRequest, options: Options = Options(
         for obstacle in resuming.outlook().obstacles:
             raise obstacle
         run, resumption = resuming.reopen()
-        result = see_through(run, options)
+        result = resuming.with_advice(see_through(run, options), resumption.done)
     return with_next(run, result, options), resumption.done
 
 
@@ -89,7 +93,7 @@ class _Resume:
         self._run_request = self._restore_request()
         session.recall.index(request.run_id)
         forced = self._forced(request.start_from) if request.start_from else {}
-        session.resumption = Resumption(request.in_doubt == "skip", forced, False, Plan())
+        session.resumption = Resumption(request.in_doubt == "skip", forced, request.keeps_finished, Plan())
 
     def _restore_request(self) -> RunRequest:
         session, stored, given = self._session, self._stored, dict(self._request.parameters)
@@ -183,13 +187,14 @@ class _Resume:
         if plan.hazards and request.start_from:
             session.resumption = session.resumption._replace(trusts_changed=True)
             plan = self._rehearse()
-        elif plan.hazards:
+        if plan.hazards and not session.resumption.trusts_changed:
             changed = ", ".join(plan.paths(Verdict.CHANGED)) or "The job"
             obstacles.append(
                 Refused(
                     f"{changed} has changed, so {', '.join(plan.hazards)} would run again, "
-                    "but that has already moved or deleted files.",
-                    "Say where to start with --from COMPONENT. What finished before it is then kept.",
+                    "but that has already moved or deleted files, or added records.",
+                    "Use --keep-finished to apply the change only to what has yet to finish, "
+                    "or say where to start again with --from COMPONENT.",
                 )
             )
         if not request.in_doubt and (doubts := session.recall.in_doubt(request.run_id)):
@@ -206,6 +211,18 @@ class _Resume:
             session.leftovers.clear_local(session.files)
         run.lock, self._lock = self._lock, None
         return run, resumption
+
+    def with_advice(self, result: RunResult, done: Plan) -> RunResult:
+        """A resume that fails as before may be failing on what it reused."""
+        failure, before = result.failure, self._stored["failure"]
+        if not (failure and before and done.paths(Verdict.REUSED)):
+            return result
+        if failure[:2] != Failure.from_json(json.loads(before))[:2]:
+            return result
+        advice = (
+            "It failed as before. If a reused step's result is the cause, resume with --from that component."
+        )
+        return result._replace(failure=failure._replace(hint=f"{failure.hint or ''} {advice}".strip()))
 
 
 def _find(project: Project, run_id: int) -> sqlite3.Row:

@@ -21,6 +21,7 @@ from jobflow.masking import mask_urls
 from jobflow.model import templates
 from jobflow.model.job import Job
 from jobflow.model.loader import MAX_NESTING
+from jobflow.model.values import to_text
 from jobflow.runtime import binding, entering
 from jobflow.runtime.children import Children
 from jobflow.runtime.failures import ComponentFailed, Failure, Frame, describe
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_WARNINGS = 1000
+MAX_TITLE = 80
 
 
 class RunRequest(NamedTuple):
@@ -117,13 +119,13 @@ class Run:
             if self.job.spec.exclusive and not self.plan:
                 exclusive = entering.exclude_others(self.session, self.job)
                 held.callback(exclusive.release)
-            watermarks = entering.starting_watermarks(self.session, self.job, self._stored)
-            self.dictionary = self.job.interface.starting_dictionary(watermarks | self.entries)
+            self._watermarks = entering.starting_watermarks(self.session, self.job, self._stored)
+            self.dictionary = self.job.interface.starting_dictionary(self._watermarks | self.entries)
             self.start_time = datetime.now(UTC)
             if self._stored:
                 self._continue(self._stored)
             else:
-                self._create(parent_step, watermarks)
+                self._create(parent_step)
             if exclusive:
                 exclusive.sign(str(self.id))
             self._held = held.pop_all()
@@ -132,11 +134,11 @@ class Run:
         """For a run that another process is about to take over."""
         self._held.close()
 
-    def _create(self, parent_step: int | None, watermarks: Row) -> None:
+    def _create(self, parent_step: int | None) -> None:
         session = self.session
         self.seed = os.urandom(16)
         root_id = self.parent.root_id if self.parent and not self.request.is_daemon else None
-        self.id, self.lock = entering.enter(self, root_id, parent_step, watermarks)
+        self.id, self.lock = entering.enter(self, root_id, parent_step, self._watermarks)
         self.root_id = root_id or self.id
         self.recorder = Recorder(session.journal, session.codec, self.id, 1)
 
@@ -171,7 +173,8 @@ class Run:
     def _built_in(self, name: str) -> Any:
         if name == "RUN_DIR":
             if not self.plan:
-                self._scratch.mkdir(parents=True, exist_ok=True)
+                # Jobs decrypt files into it, and it outlasts a failure.
+                self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
             return str(self._scratch)
         return self.identity[name]
 
@@ -186,6 +189,20 @@ class Run:
             "JOB_FILE": self.job.name,
             "PROJECT_DIR": str(self.session.project.root),
         }
+
+    @cached_property
+    def title(self) -> str | None:
+        """What tells a child run from its job's other runs: its label, or else the values that it was given."""
+        if self.parent is None or self.host:
+            return None
+        given = {name: value for name, value in self.given.items() if name not in self.job.inherited}
+        values = [
+            f"{name}={to_text(value)}"
+            for name, value in (given | self.entries).items()
+            if not isinstance(value, list | dict | bytes | None)
+        ]
+        title = " ".join(self.session.masker.mask(self.request.label or ", ".join(values)).split())
+        return (title if len(title) <= MAX_TITLE else f"{title[: MAX_TITLE - 3]}...") or None
 
     @property
     def folder(self) -> Path:
@@ -370,7 +387,7 @@ class Run:
 
     def _close(self, outcome: str, failure: Failure | None) -> RunResult:
         session, request = self.session, self.request
-        failure = failure and failure.masked(session.masker.mask)
+        failure = failure and failure.masked(session.masker.mask).in_run(self.title)
         outputs, tracking = self.job.interface.output_entries(self.dictionary), self.tracking()
         result = RunResult(
             *(self.id, self.job.name, outcome, outputs, self.warnings, failure),
@@ -388,11 +405,11 @@ class Run:
         if self._is_adopted:
             return result
         with self._held:
+            if not failure:
+                entering.keep_watermarks(self, self._watermarks)
             self.recorder.ended(outcome, outputs, self.warnings, failure and failure.to_json(), tracking)
             if failure:
                 self.recorder.log(None, None, time.time(), "error", str(failure))
-            else:
-                entering.keep_watermarks(self)
             # Otherwise the end is committed along with the calling step's result.
             if self.job.spec.exclusive:
                 self.recorder.commit()

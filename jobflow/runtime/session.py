@@ -99,7 +99,7 @@ class Session:
     def leftovers(self) -> "Leftovers":
         from jobflow.runtime.leftovers import Leftovers
 
-        return self.resource(Leftovers, lambda: Leftovers(self.staging_folder, self.recall))
+        return self.resource(Leftovers, lambda: Leftovers(self.staging_folder, self.journal))
 
     @property
     def staging_folder(self) -> Path:

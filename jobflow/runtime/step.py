@@ -13,6 +13,7 @@ from jobflow.errors import JobflowError
 from jobflow.journal import audit, status
 from jobflow.journal.store import JournalError
 from jobflow.model.settings import SettingsT
+from jobflow.runtime import commits
 from jobflow.runtime.effects import Effects
 from jobflow.runtime.failures import Frame, describe
 from jobflow.runtime.fingerprints import hash_of
@@ -44,8 +45,10 @@ class Step(Services, Generic[SettingsT]):
 
     # What the input mapping wrote to further records, by their names: only the fields it assigned.
     mapped: dict[str, Row] = {}
-    # Set if the step moves or deletes files, so that a resume does not repeat it unasked.
+    # Set if the step moves or deletes files or adds records, so that an edit does not repeat it unasked.
     is_destructive = False
+    # Set if it leaves out what it has already done, should only its input have changed.
+    continues_earlier = False
     is_repeatable = True
     # Set once the step should stop. Blocking work can poll `check_cancelled`.
     is_cancelled = False
@@ -226,7 +229,13 @@ class Step(Services, Generic[SettingsT]):
 
     def _commit(self, results: list[Row]) -> None:
         recorder, number = self.run.recorder, self.number or 0
-        if pending := self.effects.commit(lambda: recorder.step_became_unrepeatable(number)):
+
+        def become_unrepeatable(pending: list[Any]) -> None:
+            self.is_repeatable = False
+            commits.note(self, results, {**self.notes, "pending": pending})
+            recorder.step_became_unrepeatable(number)
+
+        if pending := self.effects.commit(become_unrepeatable):
             notes = {**self.notes, "pending": pending}
             recorder.step_ended(
                 number, self.run.count(), status.PUBLISHING, self.is_destructive, results, notes

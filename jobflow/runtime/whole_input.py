@@ -56,6 +56,7 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
         if additions:
             refused = (row for name in outputs for row in sent(step.number or 0, name))
             additions.record(step.number or 0, {row.get("rowNumber", 0) for row in refused})
+        step.is_destructive |= bool(additions)
         await step.commit(results)
         return results
 
@@ -65,6 +66,7 @@ async def run_as_one_step(component: Component, context: Context[Any]) -> None:
         {"records": group.count, "content": content.hexdigest()[:24]},
     )
     step.is_repeatable = component.is_repeatable(context.settings)
+    step.continues_earlier = bool(additions and additions.has_earlier)
     try:
         outcome = await context.perform(step, work)
     finally:

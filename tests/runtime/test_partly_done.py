@@ -107,7 +107,8 @@ def test_records_are_added_again_after_a_step_that_may_have_emptied_the_target(p
     project.fail()
     written = project.lines("out.csv")
     job("rm out.csv; touch fixed")
-    assert project.resume().ok
+    assert project.cli("resume", 1).returncode == 2
+    assert project.resume(start_from="empty").ok
     assert project.lines("out.csv") == written
 
 

@@ -340,6 +340,67 @@ def test_such_a_phase_is_not_repeated_unasked_if_it_has_appended(project):
     assert project.lines("out.csv") == ["n", "1"]
 
 
+def appending_days(project, **changes):
+    """Each of three children appends a line. The third fails until it is fixed."""
+    day = {
+        "make": {"type": "DataGenerator", "recordsNumber": 1, "generate": "$out.0.day = ${DAY};"},
+        "write": {"type": "FlatFileWriter", "fileURL": "days.csv", "append": True, **changes},
+        "test": script(f'test "$DAY" != 2 || {FIXED}', repeatable=True),
+    }
+    project.graph(day, "make > write", name="day.json", parameters={"DAY": {"type": "long"}})
+    days = child("day.json", inputMapping="$out.parameters.DAY = $in.0.i;")
+    project.job({"count": count(3), "days": days}, "count > days")
+
+
+def test_an_edit_does_not_repeat_finished_appends_unasked(project):
+    appending_days(project)
+    assert project.fail().endswith("status 1. [DAY=2]")
+    appending_days(project, delimiter=";")
+    project.write("fixed", "")
+    with pytest.raises(JobflowError, match=r"(?s)added records.*--keep-finished"):
+        project.resume()
+    assert project.resume(keep_finished=True).ok
+    assert project.lines("days.csv") == ["day", "0", "1", "2"]
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_result_that_failed_its_mapping_is_fetched_again_unless_the_mapping_is_edited(project, is_edited):
+    def write(value):
+        fetch = note(
+            "fetch", f"{FIXED} && echo 7 || echo down", repeatable=True, outputMapping=f"$out.0.n = {value};"
+        )
+        project.job({"fetch": fetch, "keep": keep("$in.0.n")}, "fetch > keep", dictionary=SEEN)
+
+    write("str2long(trim($in.result.stdOut))")
+    project.fail()
+    if is_edited:
+        write("0")
+    assert resumed(project) == ([] if is_edited else ["fetch"])
+
+
+def test_a_resume_that_fails_as_before_points_to_what_it_reused(project):
+    project.job({"a": note("a"), "b": note("b", "false")}, "a > b")
+    assert "--from" not in project.fail()
+    assert "It failed as before" in project.resume().error
+
+
+def test_a_watermark_with_a_default_survives_a_run_that_ends_with_null(project):
+    entries = {
+        "since": {"type": "long", "default": 1, "persistent": True},
+        "found": {"type": "long", "input": True},
+    }
+    mapping = 'dictionary.seen += ["" + dictionary.since]; dictionary.since = dictionary.found;'
+    project.job({"set": {"type": "Success", "mapping": mapping}}, dictionary=entries | SEEN)
+    project.succeed(dictionary={"found": 5})
+    assert "keeps its earlier value" in project.run().warnings[0]
+    assert project.succeed()["seen"] == ["5"]
+
+
+def test_success_can_end_the_run_with_a_warning(project):
+    project.job({"none": {"type": "Success", "message": "No file tonight.", "warning": True}})
+    assert project.run().warnings == ["job.json > none (Success): No file tonight."]
+
+
 def test_the_scratch_folder_is_kept_for_a_resume_and_removed_on_success(project):
     project.job(
         {"a": script('echo kept > "$RUN_DIR/x"'), "b": script(f'{FIXED} && cat "$RUN_DIR/x" >> trace')},
