@@ -62,8 +62,12 @@ def messy_csv(rows: list[dict]) -> bytes:
     """As a European spreadsheet saves it."""
     lines = ["Sales export;;;;", "", "ID;Day;Shop;Note;Amount"]
     for row in rows:
-        note = '"{}"'.format(row["note"].replace('"', '""')) if set(row["note"]) & set('";\n') else row["note"]
-        lines.append(f"{row['id']};{row['day']:%d.%m.%Y};{row['shop']};{note};{row['amount'].replace('.', ',')}")
+        note = (
+            '"{}"'.format(row["note"].replace('"', '""')) if set(row["note"]) & set('";\n') else row["note"]
+        )
+        lines.append(
+            f"{row['id']};{row['day']:%d.%m.%Y};{row['shop']};{note};{row['amount'].replace('.', ',')}"
+        )
     return "\r\n".join([*lines, ""]).encode()
 
 
@@ -76,7 +80,9 @@ def small_files(folder: Path, total: int) -> None:
 
 @workload(1000, "tokens")
 def python_steps(root: Path, size: int) -> Job:
-    (root / "steps.py").write_text("def describe(n):\n    return {'n': n, 'tags': ['a', 'b'], 'text': 'x' * 200}\n")
+    (root / "steps.py").write_text(
+        "def describe(n):\n    return {'n': n, 'tags': ['a', 'b'], 'text': 'x' * 200}\n"
+    )
     call = {
         "type": "ExecutePython",
         "function": "steps:describe",
@@ -185,7 +191,12 @@ def messy_report(root: Path, size: int) -> Job:
         "sort": {"type": "Sort", "sortKey": ["total desc"]},
         "write": {"type": "SpreadsheetWriter", "fileURL": "report.xlsx"},
     }
-    return job(components, "read > once Sale > tidy > sum > sort > write", kind="graph", records={"Sale": EUROPEAN_SALE})
+    return job(
+        components,
+        "read > once Sale > tidy > sum > sort > write",
+        kind="graph",
+        records={"Sale": EUROPEAN_SALE},
+    )
 
 
 @workload(30_000, "rows")
@@ -205,10 +216,19 @@ def upsert(root: Path, size: int) -> Job:
     components = {
         "read": {"type": "FlatFileReader", "fileURL": "sales.csv"},
         "load": {"type": "DatabaseWriter", **table},
-        "query": {"type": "DatabaseReader", "connection": "db", "sqlQuery": "select * from sales", "phase": 1},
+        "query": {
+            "type": "DatabaseReader",
+            "connection": "db",
+            "sqlQuery": "select * from sales",
+            "phase": 1,
+        },
         "write": {"type": "FlatFileWriter", "fileURL": "out.csv", "phase": 1},
     }
-    declared = {"kind": "graph", "records": {"Sale": EUROPEAN_SALE}, "connections": {"db": "sqlite:///sales.db"}}
+    declared = {
+        "kind": "graph",
+        "records": {"Sale": EUROPEAN_SALE},
+        "connections": {"db": "sqlite:///sales.db"},
+    }
     return job(components, "read > load Sale", "query > write Sale", **declared)
 
 
