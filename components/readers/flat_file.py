@@ -7,6 +7,7 @@ from jobflow.api import Check, Fault, InputFile, Reader, Record, Table, text_rec
 from .flat_file_chunks import MAX_RECORD_BYTES, Chunks
 from .flat_file_layout import Layout, find_layout
 from .flat_file_mixed import Mixed
+from .flat_file_numbers import locales_of
 from .flat_file_rows import Delimited, Fixed, TextRow, miscount
 from .flat_file_settings import FlatFileSettings
 
@@ -45,7 +46,10 @@ class FlatFileReader(Reader):
     def read(self, file: InputFile[FlatFileSettings]) -> Iterator[Table]:
         chunks = Chunks(file)
         if layout := find_layout(file, chunks):
-            yield from _Body(file, chunks, layout).tables()
+            for table in _Body(file, chunks, layout).tables():
+                if not file.count:
+                    file.locales = dict(locales_of(table, file.record))
+                yield table
         elif file.settings.has_header and not file.settings.allow_empty:
             file.warn('The file has not even a header. Set "allowEmpty" if that may happen.')
 

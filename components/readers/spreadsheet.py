@@ -94,12 +94,12 @@ def _sheets(file: File) -> "Generator[_Sheet, None, None]":
                 yield _Sheet(file, book.get_sheet_by_name(each, load_merged_cells=False), path, others)
     except PasswordError:
         raise file.error("The workbook has a password.", "Save it without one.") from None
-    except CalamineError as error:
+    except (CalamineError, SyntaxError, NotImplementedError) as error:
         if "limit" in str(error):
             raise file.error(
                 f"The sheet is too large: {error}.", "Delete any stray cell far outside the table."
             ) from None
-        hint = "If it is text or HTML with a spreadsheet's name, use FlatFileReader or save it as XLSX."
+        hint = "Fetch it again. If it is text or HTML with a spreadsheet's name, use FlatFileReader or save it as XLSX."
         raise file.error(f"This is not a whole XLSX, XLS, XLSB or ODS workbook: {error}.", hint) from None
 
 
@@ -112,6 +112,8 @@ def _chosen(file: File, sheets: Sequence[Any]) -> list[str]:
         for each in sheets
         if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
     ]
+    if not names:
+        raise file.error("The workbook is damaged: it has no sheets.", "Fetch it again.")
     if wanted is None:
         return (shown or names)[:1]
     chosen: list[str] = []

@@ -51,7 +51,9 @@ class ParquetFormat(Format):
         schema = pa.schema(
             [(heading(field), _arrow_type(field.type), field.nullable) for field in self._record]
         )
-        writer = ParquetWriter(file.stream, schema, compression=self._settings.compression)
+        writer = ParquetWriter(
+            file.stream, schema, compression=self._settings.compression, write_page_checksum=True
+        )
         size, waiting = self._settings.row_group_size, schema.empty_table()
         with closing_quietly(writer.close):
             for batch in batches:

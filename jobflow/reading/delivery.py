@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from jobflow.ctl.types import Record, Row
 from jobflow.errors import JobflowError
-from jobflow.reading.day_order import DayOrder, OrderInDoubt, Undecided, decide
+from jobflow.reading.day_order import OrderInDoubt, Undecided, decide
 from jobflow.reading.file import InputFile
 from jobflow.reading.settings import ReaderSettings
 from jobflow.reading.table import Fault, Table
@@ -48,6 +48,7 @@ class Delivery:
     ) -> None:
         self._stream, self._settings = stream, stream.settings
         self._record, self._readers, self._port = record, list(readers), port
+        self._declared = readers
         self._column_readers: dict[int, ColumnReader] = {}
         self._current: InputFile[Any] | None = None
         self._has_error_port = "error" in stream.context.outputs
@@ -103,16 +104,16 @@ class Delivery:
         return columns
 
     def _turn_to(self, file: InputFile[Any]) -> None:
-        """Each file shows for itself whether the day or the month comes first."""
+        """Each file shows for itself whether the day or the month comes first, and what a comma means."""
         if file is not self._current:
             self._current = file
-            for at, reader in enumerate(self._readers):
-                if reader.dates and reader.dates.order != "open":
-                    self._set_order(at, "open")
+            for at, declared in enumerate(self._declared):
+                self._use(at, declared.adapted("open", file.locales.get(declared.field.name)))
 
-    def _set_order(self, at: int, order: DayOrder) -> None:
-        self._readers[at] = self._readers[at].in_order(order)
-        self._column_readers.pop(at, None)
+    def _use(self, at: int, reader: ValueReader) -> None:
+        if reader is not self._readers[at]:
+            self._readers[at] = reader
+            self._column_readers.pop(at, None)
 
     def _convert(self, at: int, column: Any, read: Callable[[int, Any], _Converted]) -> _Converted:
         while True:
@@ -121,7 +122,7 @@ class Delivery:
             except OrderInDoubt:
                 dates = self._readers[at].dates
                 assert dates and dates.order
-                self._set_order(at, decide(column, dates.order))
+                self._use(at, self._declared[at].adapted(decide(column, dates.order)))
 
     def _values(self, at: int, column: Any) -> _Converted:
         return self._readers[at].read_all(column.to_list() if hasattr(column, "to_list") else column)

@@ -59,6 +59,8 @@ class InputFile(Generic[SettingsT]):
         # How many records, good or bad, came before the one in hand.
         self.count = 0
         self.is_first = True
+        # For fields that declare none, the locale that the file's numbers show.
+        self.locales: dict[str, str] = {}
         self.rejected: list[tuple[Fault, int | None, str | None]] = []
         self._opened, self._warn = opened, warn
 

@@ -72,6 +72,11 @@ def _entries(file: Opened, pattern: str, allow_empty: bool) -> Iterator[Opened]:
 
     try:
         with on_disk(file) as path, zipfile.ZipFile(path) as archive:
+            # A damaged length in the index makes one entry swallow those after it.
+            if any(
+                b"PK\x01\x02" in each.comment or "PK\x01\x02" in each.filename for each in archive.infolist()
+            ):
+                raise zipfile.BadZipFile("its index is damaged")
             entries = [each for each in archive.infolist() if _is_wanted(each.filename, pattern)]
             if not entries and not allow_empty:
                 hint = f"It holds: {', '.join(archive.namelist()[:10]) or 'nothing'}."
@@ -79,22 +84,35 @@ def _entries(file: Opened, pattern: str, allow_empty: bool) -> Iterator[Opened]:
             for entry in sorted(entries, key=lambda each: each.filename):
                 with archive.open(entry) as stream:
                     yield Opened(f"{file.name}!{entry.filename}", stream)
-    except (zipfile.BadZipFile, RuntimeError) as error:
-        raise JobflowError(f"{file.name} cannot be unpacked: {error}.") from error
+    except (zipfile.BadZipFile, RuntimeError, OSError, ValueError) as error:
+        raise _not_unpacked(file, error) from error
+
+
+def _not_unpacked(file: Opened, error: Exception) -> JobflowError:
+    return JobflowError(f"{file.name} cannot be unpacked: {str(error)[:150].rstrip('.')}.")
 
 
 def _members(file: Opened, pattern: str, allow_empty: bool) -> Iterator[Opened]:
     """In the archive's order, as it is read only once."""
+    import gzip
     import tarfile
+    import zlib
 
+    from jobflow.reading.tar_headers import StrictHeader
+
+    # tarfile's own unpacking does not look at gzip's checksum.
+    is_gzip = cast(io.BufferedReader, file.stream).peek(2).startswith(b"\x1f\x8b")
+    stream = cast(IO[bytes], gzip.GzipFile(fileobj=file.stream)) if is_gzip else file.stream
     try:
-        with tarfile.open(fileobj=file.stream, mode="r|*") as archive:
+        with tarfile.open(fileobj=stream, mode="r|*", tarinfo=StrictHeader) as archive:
             for member in archive:
                 if member.isfile() and _is_wanted(member.name.removeprefix("./"), pattern):
                     allow_empty = True
                     yield Opened(f"{file.name}!{member.name}", cast(IO[bytes], archive.extractfile(member)))
-    except tarfile.TarError as error:
-        raise JobflowError(f"{file.name} cannot be unpacked: {error}.") from error
+        while stream.read(1 << 20):
+            pass
+    except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise _not_unpacked(file, error) from error
     if not allow_empty:
         raise JobflowError(f"No file in {file.name} matches {pattern or '*'}.")
 

@@ -21,8 +21,10 @@ def explained(file: InputFile[Any], error: Exception) -> JobflowError:
         return FileError(f"{file.position}: {error.message}", error.hint)
     if isinstance(error, UnicodeDecodeError):
         return FileError(f"{file.name}: This is not {error.encoding.upper()} text.", CHARSET_HINT)
-    if isinstance(error, EOFError | zlib.error) or type(error).__name__ in ("BadGzipFile", "BadZipFile"):
-        return FileError(f"{file.name} is damaged or cut short: {error}.", "Fetch it again.")
+    if isinstance(error, EOFError | zlib.error) or type(error).__module__ in ("gzip", "zipfile", "tarfile"):
+        return FileError(
+            f"{file.name} is damaged or cut short: {str(error) or 'it ends early'}.", "Fetch it again."
+        )
     return FileError(f"{file.position}: {type(error).__name__}: {error}")
 
 

@@ -57,16 +57,18 @@ class ValueReader:
         self.numbers = number_format(field.format or "", field.locale) if has_pattern else None
         self._parse = self._parser()
         item = field.type.element and field._replace(type=field.type.element, nullable=True)
-        self._by_order: dict[DayOrder, ValueReader] = {}
+        self._adapted: dict[tuple[DayOrder, str | None], ValueReader] = {}
         self._items = ValueReader(item, zone, trim, nulls, cuts=cuts) if item else None
 
-    def in_order(self, order: DayOrder) -> "ValueReader":
-        """Each file starts in the open order, so one reader for each order keeps its dates for the next."""
-        if order not in self._by_order:
-            other = ValueReader(self.field, self.zone, self.trim, list(self.nulls), order)
-            other._by_order = self._by_order
-            self._by_order[order] = other
-        return self._by_order[order]
+    def adapted(self, order: DayOrder, locale: str | None = None) -> "ValueReader":
+        """For what a file has shown. Each such reader is kept, with its dates, for the next file."""
+        if not (self.dates or locale):
+            return self
+        if (order, locale) not in self._adapted:
+            field = self.field._replace(locale=locale or self.field.locale)
+            other = ValueReader(field, self.zone, self.trim, list(self.nulls), order, self.cuts)
+            self._adapted[order, locale] = other
+        return self._adapted[order, locale]
 
     def _parser(self) -> Callable[[str], Any]:
         if self.dates:
@@ -140,8 +142,11 @@ class ValueReader:
         if _NUMERAL.fullmatch(plain := text if text.isascii() else text.translate(_TYPOGRAPHIC)):
             return Decimal(plain)
         if re.fullmatch(r"[+-]?[\d. \xa0]*,[\d,.]+", text):
+            is_ambiguous = re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text)
             raise JobflowError(
-                f"{quoted(text)} is ambiguous: its comma may be a decimal comma or separate thousands.",
+                f"{quoted(text)} is ambiguous: its comma may be a decimal comma or separate thousands."
+                if is_ambiguous
+                else f"{quoted(text)} has a comma, which the field's numbers are not known to have.",
                 'Give the field a "locale", such as "de.DE" for a decimal comma or "en.US" for thousands.',
             )
         hint = 'Give the field a "format" if it is one, or list it in "nullValues" if it means null.'

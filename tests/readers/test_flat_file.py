@@ -338,3 +338,30 @@ def test_a_trailing_separator_hides_no_shifted_or_missing_value(project, size):
 def test_a_footer_is_passed_over(project, size, end):
     content = end.join(["id,text", *["1,a"] * size, "TOTAL,9", "", "Printed today", ",", ""])
     assert read(project, content, PAIR, skipFooterRows=2, recordDelimiter=end).values == [(1, "a")] * size
+
+
+@sizes
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        ("4975,21 -0,5 1.234,5 1.234 7", "4975.21 -0.5 1234.5 1234 7"),
+        ("1,234.5 2.5 1,234 7", "1234.5 2.5 1234 7"),
+        ("1,234 7", "7"),
+        ("1.234 2.500 1,5", "1.234 2.5"),
+        ("1.5 2.5 1,234", "1.5 2.5"),
+        ("1,5 2,5 3.5", "3.5"),
+    ],
+)
+def test_a_file_shows_what_its_commas_mean_or_they_are_refused(project, size, texts, expected):
+    content = "k;v\n" + "".join(f"k;{text}\n" for text in texts.split()) * size
+    outcome = read(project, content, {"v": "decimal(9,3)"}, port=True)
+    assert outcome.values == [(Decimal(text),) for text in expected.split()] * size
+    assert all("comma" in each["reason"] for each in outcome.bad)
+
+
+def test_a_notation_holds_for_the_whole_file_and_for_no_other(project):
+    project.write("a.csv", "k;v\n" + "k;1,5\n" * 5000 + "k;1.5\nk;1.50\n")
+    project.write("b.csv", "k;v\nk;1.234\n")
+    outcome = read(project, None, {"v": "number"}, fileURL="?.csv", port=True)
+    assert outcome.values == [(1.5,)] * 5000 + [(1.234,)]
+    assert [each["value"] for each in outcome.bad] == ["1.5", "1.50"]
