@@ -196,3 +196,11 @@ def _check_routing(check: Check[ActionSettings]) -> None:
     elif redirected_by and settings.on_error not in ("warn", "ignore") and "out" not in check.outputs:
         message = "Nothing is connected to `out`, so a failure still fails the job."
         check.warning(message, 'To carry on regardless, use "onError": "warn".', setting=redirected_by)
+    elif check.node.written.get("stopOnFail") is False and not (
+        redirected_by or settings.on_error != "fail" or "error" in check.outputs
+    ):
+        message = "Nothing is connected to `error`, so the first failure still ends the job."
+        hint = (
+            'To try every token and fail afterwards, set "redirectErrorOutput" and lead `out` to a Barrier.'
+        )
+        check.warning(message, hint, setting="stopOnFail")

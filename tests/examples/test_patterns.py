@@ -10,6 +10,7 @@ from tests.projects import REPOSITORY
 GRAPHS = REPOSITORY / "graphs"
 OUTPUTS = {
     "asynchronous": {"outcome": "ABORTED"},
+    "backfill": {"loaded": 7},
     "for-each": {"rows": 14},
     "parallel": {"summary": "12 customers, 340 orders"},
     "retry-loop": {"attempts": 3},

@@ -396,6 +396,13 @@ def test_a_watermark_with_a_default_survives_a_run_that_ends_with_null(project):
     assert project.succeed()["seen"] == ["5"]
 
 
+def test_stop_on_fail_without_an_error_edge_is_pointed_out(project):
+    project.job({"a": script("true", stopOnFail=False)})
+    assert [(each.severity, "still ends the job" in each.message) for each in project.check()] == [
+        ("warning", True)
+    ]
+
+
 def test_success_can_end_the_run_with_a_warning(project):
     project.job({"none": {"type": "Success", "message": "No file tonight.", "warning": True}})
     assert project.run().warnings == ["job.json > none (Success): No file tonight."]
