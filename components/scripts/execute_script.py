@@ -3,8 +3,7 @@ import codecs
 import re
 import shlex
 from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -173,12 +172,6 @@ def _variables(step: Step[ExecuteScript.Settings]) -> dict[str, str]:
     return variables
 
 
-def _temporary_file(cleanup: ExitStack, suffix: str) -> IO[bytes]:
-    import tempfile
-
-    return cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="jobflow-", suffix=suffix))
-
-
 def _script_file(step: Step[Any], url: str) -> Location:
     """A script of the project travels to a worker that does not have it."""
     file = step.files.locate(url)
@@ -211,10 +204,9 @@ def _local_command(step: Step[ExecuteScript.Settings], written: bytes, cleanup: 
         return code.decode(errors="surrogateescape")
     path = _script_file(step, settings.script_url).local_path if settings.script_url else None
     if path is None or code != written:
-        file = _temporary_file(cleanup, _suffix(settings) or (path.suffix if path else ""))
-        file.write(code)
-        file.flush()
-        path = Path(file.name)
+        from .copies import temporary_copy
+
+        path = cleanup.enter_context(temporary_copy(code, _suffix(settings) or (path.suffix if path else "")))
     return invocation(interpreter, shlex.quote(str(path)))
 
 

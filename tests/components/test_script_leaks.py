@@ -5,6 +5,7 @@ import re
 import pytest
 
 from jobflow.masking import Masker
+from tests.projects import wait_until
 from tests.runtime.parts import FIXED, child, script
 
 LOUD = """
@@ -86,3 +87,17 @@ def test_few_secrets_and_many_are_found_alike(count):
         text = "".join(dice.choices([*"vwxyz  ", *ordered[-3:]], k=dice.randrange(30)))
         assert masker.mask(text) == expected.sub("***", text)
         assert masker.reveal(masker.conceal(text)) == text
+
+
+def test_the_copy_of_a_script_that_a_killed_run_left_goes_with_the_next(project, tmp_path):
+    env = {"TMPDIR": str(tmp_path)}
+    project.job({"a": script("#!/bin/sh\ntouch started; sleep 600")}, name="slow.json")
+    project.job({"a": script("#!/bin/sh\ntrue")})
+    engine = project.start("run", "slow.json", env=env)
+    wait_until((project / "started").exists)
+    project.cli("run", "job.json", env=env)
+    assert len(list(tmp_path.glob("jobflow-script-*"))) == 1
+    engine.kill()
+    engine.wait()
+    project.cli("run", "job.json", env=env)
+    assert list(tmp_path.glob("jobflow-script-*")) == []
