@@ -253,6 +253,18 @@ def test_a_resume_keeps_the_executor_until_it_is_given_another(project):
     assert [pid == str(os.getpid()) for pid in project.lines("trace")] == [False, False, False, True]
 
 
+def test_a_frozen_worker_does_not_outlive_the_run(project, monkeypatch):
+    monkeypatch.setattr("jobflow.runtime.executors.coordinator.STOP_SECONDS", 0.1)
+    monkeypatch.setattr("jobflow.runtime.executors.pool.POLL_SECONDS", 600)
+    project.job(
+        {"freeze": script("echo $PPID > pid.new; mv pid.new pid; kill -STOP $PPID")}, name="inner.json"
+    )
+    fail = script("until test -e pid; do sleep 0.02; done; false")
+    project.job({"call": child("inner.json", executor="processes"), "fail": fail})
+    project.fail()
+    wait_until(lambda: not is_running(project.read("pid").strip()), 10)
+
+
 def test_a_child_uses_a_plugin_of_the_project(project, executor):
     project.write(
         "lib/marks.py",

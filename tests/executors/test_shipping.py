@@ -18,17 +18,22 @@ def with_module(root, name):
     return root / name
 
 
+def imported(project):
+    with project.at_work():
+        return project.import_module("shipped_work")
+
+
 def test_projects_that_take_turns_on_a_worker_each_get_their_own_modules(tmp_path):
     with shipped(with_module(tmp_path, "a"), "1") as a, shipped(with_module(tmp_path, "b"), "2") as b:
-        assert [each.import_module("shipped_work").NAME for each in (a, b, a, b)] == ["a", "b", "a", "b"]
+        assert [imported(each).NAME for each in (a, b, a, b)] == ["a", "b", "a", "b"]
 
 
 def test_a_workers_threads_share_a_runs_code_until_the_last_is_done(tmp_path):
     root = with_module(tmp_path, "a")
-    with shipped(root, "1") as first:
+    with shipped(root, "1") as first, first.at_work():
         module = first.import_module("shipped_work")
         with shipped(root, "1") as second:
-            assert second.import_module("shipped_work") is module
+            assert imported(second) is module
         assert Path(module.__file__).exists()
     assert not Path(module.__file__).exists()
 

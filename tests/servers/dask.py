@@ -13,15 +13,18 @@ from tests.servers.base import free_port
 class Cluster:
     def __init__(self, folder, stack, scheme, arguments):
         self._folder, self._stack, self._arguments = folder, stack, arguments
-        port = free_port()
-        self.address = f"{scheme}://127.0.0.1:{port}"
+        self._port = free_port()
+        self.address = f"{scheme}://127.0.0.1:{self._port}"
         self.workers = {}
+        self.start_scheduler()
+
+    def start_scheduler(self):
         self.scheduler = self._start(
-            "scheduler", "scheduler", "--host", self.address, "--port", port, "--no-dashboard"
+            "scheduler", "scheduler", "--host", self.address, "--port", self._port, "--no-dashboard"
         )
 
     def _start(self, name, *arguments):
-        (self._folder / name).mkdir()
+        (self._folder / name).mkdir(exist_ok=True)
         log = self._stack.enter_context((self._folder / f"{name}.log").open("w"))
         command = [
             sys.executable,
@@ -38,15 +41,15 @@ class Cluster:
         self._stack.callback(process.kill)
         return process
 
-    def fill_up(self):
-        """Start workers until two are alive."""
-        for _ in range(2 - sum(each.poll() is None for each in self.workers.values())):
+    def fill_up(self, count=2, threads=1):
+        """Start workers until so many are alive."""
+        for _ in range(count - sum(each.poll() is None for each in self.workers.values())):
             name = f"worker-{len(self.workers)}"
             options = (
                 "--host",
                 "127.0.0.1",
                 "--nthreads",
-                1,
+                threads,
                 "--no-nanny",
                 "--no-dashboard",
                 "--local-directory",
@@ -58,10 +61,10 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(folder, scheme="tcp", arguments=()):
+def running_cluster(folder, scheme="tcp", arguments=(), **workers):
     with ExitStack() as stack:
         cluster = Cluster(folder, stack, scheme, arguments)
-        cluster.fill_up()
+        cluster.fill_up(**workers)
         yield cluster
 
 

@@ -18,7 +18,7 @@ from jobflow.model.project import Project
 from jobflow.model.templates import SECRET_PREFIX
 from jobflow.runtime.executors.protocol import Call, News, Reply, Report, Task, Transport, WorkerLost
 from jobflow.runtime.executors.shipping import python_sources, shippable
-from jobflow.runtime.failures import ComponentFailed, StepFailed
+from jobflow.runtime.failures import ComponentFailed, StepFailed, describe
 from jobflow.runtime.replay import Plan
 from jobflow.runtime.turns import outlast
 
@@ -153,6 +153,9 @@ class Assignment:
                 return Reply(call.method and getattr(self, call.method)(*call.arguments), abort=self._abort)
             except JobflowError as error:
                 return Reply(error=error, abort=self._abort)
+            except Exception as error:
+                # Raised here, it would look like the loss of the connection.
+                return Reply(error=JobflowError(describe(error).message), abort=self._abort)
 
     def _take(self, news: News) -> None:
         for sql, values in news.statements:

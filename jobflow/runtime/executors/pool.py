@@ -57,6 +57,7 @@ class Pool:
 
     def __init__(self) -> None:
         self._idle: list[_Worker] = []
+        self._busy: set[_Worker] = set()
         self._places = threading.Semaphore(MAX_WORKERS)
 
     def is_private(self) -> bool:
@@ -65,11 +66,14 @@ class Pool:
     def run(self, task: Task, serve: Serve, is_given_up: Callable[[], bool]) -> Report:
         with self._places:
             worker = self._take()
+            self._busy.add(worker)
             try:
                 report = worker.run(task, serve, is_given_up)
             except (EOFError, OSError):
                 worker.process.kill()
                 raise WorkerLost(f" (process {worker.process.pid}, exit status {worker.end()})") from None
+            finally:
+                self._busy.discard(worker)
             self._idle.append(worker)
             return report
 
@@ -81,6 +85,9 @@ class Pool:
         return _Worker()
 
     def close(self) -> None:
+        # These were given up. One that is frozen would never notice that its coordinator has gone.
+        for worker in list(self._busy):
+            worker.process.kill()
         for worker in self._idle:
             worker.connection.close()
         while self._idle:
@@ -111,7 +118,7 @@ def main(descriptor: int) -> None:
     threading.Thread(target=listen, daemon=True).start()
     while task := inbox.get():
         is_busy.set()
-        report = worker.execute(task, str(os.getpid()), send, is_shared=False)
+        report = worker.execute(task, str(os.getpid()), send)
         is_busy.clear()
         with suppress(OSError):
             connection.send(report)

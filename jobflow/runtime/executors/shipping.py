@@ -3,8 +3,11 @@
 import copy
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
+from types import ModuleType
 from typing import ClassVar
 
 from jobflow.errors import JobflowError
@@ -50,18 +53,18 @@ class _Code:
     _guard = threading.Lock()
     _by_session: ClassVar[dict[str, "_Code"]] = {}
 
-    def __init__(self, session: str, sources: dict[str, bytes]) -> None:
+    def __init__(self, session: str, sources: dict[str, bytes], folder: Path | None) -> None:
         self._session, self._users = session, 0
-        self._folder = tempfile.TemporaryDirectory(prefix="jobflow-code-")
+        self._folder = tempfile.TemporaryDirectory(prefix="jobflow-code-", dir=folder)
         self.root = Path(self._folder.name).resolve()
         for name, content in sources.items():
             _put(self.root / name, content)
 
     @classmethod
-    def acquire(cls, session: str, sources: dict[str, bytes]) -> "_Code":
+    def acquire(cls, session: str, sources: dict[str, bytes], folder: Path | None) -> "_Code":
         with cls._guard:
             if session not in cls._by_session:
-                cls._by_session[session] = cls(session, sources)
+                cls._by_session[session] = cls(session, sources, folder)
             code = cls._by_session[session]
             code._users += 1
             return code
@@ -74,6 +77,41 @@ class _Code:
                 self._folder.cleanup()
 
 
+class _Modules:
+    """A process has one set of modules, so tasks that use different runs' Python code take turns."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._using: dict[object, _Code] = {}
+        # In the order of their arrival.
+        self._waiting: dict[object, _Code] = {}
+
+    def _may_start(self, task: object) -> bool:
+        ahead = takewhile(lambda other: other is not task, self._waiting)
+        codes = {*self._using.values(), *(self._waiting[other] for other in ahead)}
+        return codes <= {self._waiting[task]}
+
+    def use(self, task: object, code: _Code, is_over: Callable[[], bool]) -> None:
+        with self._changed:
+            while task not in self._using:
+                if is_over():
+                    raise JobflowError("Its run has ended.")
+                self._waiting[task] = code
+                if self._may_start(task):
+                    self._using[task] = self._waiting.pop(task)
+                else:
+                    self._changed.wait()
+
+    def leave(self, task: object) -> None:
+        with self._changed:
+            self._using.pop(task, None)
+            self._waiting.pop(task, None)
+            self._changed.notify_all()
+
+
+_modules = _Modules()
+
+
 class ShippedProject(Project):
     """Code is fetched into a folder of the worker's own as it is needed."""
 
@@ -84,13 +122,16 @@ class ShippedProject(Project):
         sources: dict[str, bytes],
         fetch: Callable[[Path], bytes | None],
         lock: Path,
+        folder: Path | None = None,
     ) -> None:
         """`lock` is a file that only exists here if the state folder is shared."""
         vars(self).update(vars(original), _has_exposed_modules=False)
         self._original = original
         self._fetch = fetch
-        self._scratch = tempfile.TemporaryDirectory(prefix="jobflow-worker-")
-        self._code = _Code.acquire(session, sources)
+        self._task: object = None
+        self._last_import: str | None = None
+        self._scratch = tempfile.TemporaryDirectory(prefix="jobflow-worker-", dir=folder)
+        self._code = _Code.acquire(session, sources, folder)
         self.code_root = self._code.root
         if not original.root.is_dir():
             self.root = _NOT_SHARED
@@ -123,6 +164,26 @@ class ShippedProject(Project):
         if not here.exists() and (content := self._fetch(self._original.resolve(name))) is not None:
             _put(here, content)
         return here
+
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        """One task. It holds the process's modules from its first import to its end."""
+        self._task = task = object()
+        try:
+            # A plugin that an earlier task loaded may import more when it runs.
+            if self._last_import:
+                self.import_module(self._last_import)
+            yield
+        finally:
+            self._task = None
+            _modules.leave(task)
+
+    def import_module(self, name: str) -> ModuleType:
+        task = self._task
+        _modules.use(task, self._code, lambda: task is None or self._task is not task)
+        module = super().import_module(name)
+        self._last_import = name
+        return module
 
     def close(self) -> None:
         self._code.release()

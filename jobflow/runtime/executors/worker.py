@@ -3,8 +3,9 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import cached_property, partial
+from pathlib import Path
 
 from jobflow.journal import status
 from jobflow.journal.store import Journal
@@ -46,7 +47,7 @@ class _Workspace(Session):
     delegates = False
     starts_daemons = False
 
-    def __init__(self, link: Link, task: Task) -> None:
+    def __init__(self, link: Link, task: Task, folder: Path | None) -> None:
         self.link = link
         self.depth = 0
         self._written_in_place: dict[tuple[str, int], Job] = {}
@@ -56,7 +57,7 @@ class _Workspace(Session):
         if sources is not None:
             lock = project.home / "locks" / f"run-{task.root_id}"
             project = ShippedProject(
-                project, task.session, sources, lambda path: self.link.call("file", path), lock
+                project, task.session, sources, lambda path: self.link.call("file", path), lock, folder
             )
         super().__init__(Loader(project), _Relay(self), masker)
         if isinstance(project, ShippedProject):
@@ -152,12 +153,14 @@ def close_all() -> None:
                 stack.push(workspace)
 
 
-def execute(task: Task, worker: str, send: Callable[[Call], Reply], *, is_shared: bool) -> Report:
-    """Never raises. A worker that `is_shared` outlives its coordinators, and so must let go of theirs."""
+def execute(task: Task, worker: str, send: Callable[[Call], Reply], folder: Path | None = None) -> Report:
+    """Never raises. A worker with a `folder` of its own outlives its coordinators, and must let go of theirs."""
     link, workspace = Link(task.id, worker, send), _borrow(task.session)
     try:
-        workspace = workspace or _Workspace(link, task)
-        return workspace.execute(task, link)
+        workspace = workspace or _Workspace(link, task, folder)
+        project = workspace.project
+        with project.at_work() if isinstance(project, ShippedProject) else nullcontext():
+            return workspace.execute(task, link)
     except Exception as error:
         masker: Masker = workspace.masker if workspace else task.masker
         failure = describe(error).masked(masker.mask)
@@ -169,4 +172,4 @@ def execute(task: Task, worker: str, send: Callable[[Call], Reply], *, is_shared
         )
     finally:
         if workspace:
-            _give_back(task.session, workspace, expires=is_shared)
+            _give_back(task.session, workspace, expires=folder is not None)
