@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from jobflow.api import JobflowError
 from jobflow.storage import (
-    ConnectError,
     Location,
     Progress,
     StorageError,
@@ -81,7 +80,8 @@ class Transfer:
             if failure:
                 self._fail(task.origin, failure)
         self._remove_emptied()
-        record.withdraw(source for source, outcome in self._outcomes.items() if outcome.error)
+        errors = {source: outcome.error for source, outcome in self._outcomes.items()}
+        record.withdraw(source for source, error in errors.items() if error and not error.may_have_acted)
         return list(self._outcomes.values())
 
     @contextlib.contextmanager
@@ -89,9 +89,9 @@ class Transfer:
         self._progress(0, self._total)
         try:
             yield
-        except ConnectError:
-            raise
         except StorageError as error:
+            if error.is_lost_connection:
+                raise
             self._fail(origin, error)
 
     def _target_of(self, source: Location, target: Location | None, inside: bool) -> Location:
@@ -137,7 +137,7 @@ class Transfer:
             return
         if source.describe().is_link and (self._rules.moving or self._leads_back(task)):
             raise self._refusal(source, "it is a link to a folder that cannot be followed")
-        children = source.children()
+        children = source.children(whole=True)
         target.mkdir()
         if self._rules.moving:
             self._emptied.append((origin, source))

@@ -6,7 +6,6 @@ import lzma
 import re
 import stat
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple, Self
 
 from jobflow.storage import Location, StorageError
+from jobflow.storage.spool import spool_for
 
 from .formats import Advance, Format, pour
 
@@ -75,9 +75,10 @@ class Archive:
         with contextlib.ExitStack() as stack:
             file: IO[bytes] = stack.enter_context(self._source.open_read())
             if not self._source.is_local:
-                spool = stack.enter_context(tempfile.TemporaryFile())
+                spool = stack.enter_context(spool_for(self._source))
                 with file:
                     pour(file, spool.write, self._advance)
+                spool.flush()
                 file = spool
             with self._explaining():
                 yield file

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO, TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ import httpx
 
 from jobflow.api import Row, Step, to_text
 from jobflow.storage import Location
+from jobflow.storage.spool import spool_for
 
 from .web import Web, checked_headers, final, parse_url
 
@@ -100,7 +100,7 @@ def _seekable(source: Location, opened: ExitStack) -> IO[bytes]:
     """httpx measures a part, and rewinds it to send it again."""
     if source.local_path:
         return opened.enter_context(source.local_path.open("rb"))
-    spool = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    spool = opened.enter_context(spool_for(source))
     with source.open_read() as stream:
         shutil.copyfileobj(stream, spool)
     spool.flush()

@@ -9,7 +9,8 @@ _HINTS = {
     errno.EACCES: "Check the permissions of the file and of its folder.",
     errno.EPERM: "Check the permissions of the file and of its folder.",
     errno.ENOSPC: "Free some space there.",
-    errno.EROFS: "Choose a place that can be written to. HTTPConnector sends a file over HTTP.",
+    errno.EDQUOT: "Free some space there, or have the quota raised.",
+    errno.EROFS: "Choose a place that can be written to.",
     errno.EISDIR: "Name a file, not a folder.",
     errno.ENOTDIR: "A part of the path is a file, not a folder.",
 }
@@ -19,6 +20,8 @@ class StorageError(JobflowError):
     """A file operation failed. `errno` is the operating system's code for the cause, if it has one."""
 
     errno: int | None = None
+    # Set if the connection was lost during a rename or a deletion, which the server may have done.
+    may_have_acted = False
 
     @property
     def is_lost_connection(self) -> bool:

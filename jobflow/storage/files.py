@@ -13,7 +13,7 @@ from jobflow.storage import patterns, staging, urls
 from jobflow.storage.backend import Backend, Server
 from jobflow.storage.errors import ConnectError, StorageError, explain
 from jobflow.storage.location import Location
-from jobflow.storage.pool import Claimer, Namer, Pool
+from jobflow.storage.pool import Claimer, Namer, Notice, Pool
 
 if TYPE_CHECKING:
     import paramiko
@@ -38,10 +38,11 @@ class Files:
         connections: Connections = dict,
         temporary_beside: Namer = Location.temporary_sibling,
         claim: Claimer | None = None,
+        left_behind: Notice = lambda file: None,
     ) -> None:
         self.root = root.absolute()
         self._connections = connections
-        self._pool = Pool(temporary_beside, claim)
+        self._pool = Pool(temporary_beside, claim, left_behind)
 
     def with_connections(self, connections: Connections) -> "Files":
         """A view with other named connections that shares this one's sessions."""

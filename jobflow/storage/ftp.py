@@ -69,7 +69,17 @@ class FtpBackend(Backend):
         return found
 
     def open_read(self, path: str, offset: int) -> io.RawIOBase:
-        return self._start(f"RETR {self._wire(path)}", offset, upload=False)
+        wire = self._wire(path)
+        # Only the end of the connection marks the end of the file, and a firewall can end it too.
+        size = (self._size(wire) or 0) if self._server.option("verifySize", True) else 0
+        transfer = self._start(f"RETR {wire}", offset, upload=False)
+
+        def check_size() -> None:
+            if (arrived := offset + transfer.received) < size:
+                raise ConnectionError(f"only {arrived} of its {size} bytes arrived")
+
+        transfer.afterwards = check_size
+        return transfer
 
     def open_write(self, path: str, append: bool, permissions: Permissions | None) -> io.RawIOBase:
         wire = self._wire(path)
@@ -143,15 +153,19 @@ class FtpBackend(Backend):
 
     def _probe(self, name: str, wire: str) -> FileInfo | None:
         """Describe a path with the commands that every server has."""
-        size = (self._try(f"SIZE {wire}") or "")[4:].strip()
+        size = self._size(wire)
         if self._try(f"CWD {wire}"):
             return FileInfo(name, 0, None, is_directory=True, is_file=False)
-        if size.isdecimal():
-            return FileInfo(name, int(size), self._modified(wire), is_directory=False, is_file=True)
+        if size is not None:
+            return FileInfo(name, size, self._modified(wire), is_directory=False, is_file=True)
         return None
 
     def _follow(self, link: FileInfo, wire: str) -> FileInfo:
         return (self._probe(link.name, wire) or link)._replace(is_link=True)
+
+    def _size(self, wire: str) -> int | None:
+        text = (self._try(f"SIZE {wire}") or "")[4:].strip()
+        return int(text) if text.isdecimal() else None
 
     def _modified(self, wire: str) -> datetime | None:
         return parse_time((self._try(f"MDTM {wire}") or "")[4:])

@@ -15,10 +15,12 @@ from jobflow.storage.backend import Server
 from jobflow.storage.errors import ConnectError, cause_of
 
 _IMPLICIT_TLS_PORT = 990
+_KEEPALIVE_SECONDS = 60
 _LOST_CODES = ("421", "425", "426")
 # One reply code covers every refusal, so the cause is in the words.
 _CAUSES = {
     errno.ENOENT: re.compile(r"no such file|not found|not exist|cannot find", re.IGNORECASE),
+    errno.ENOSPC: re.compile(r'^the server answered "[45]52|no space|quota', re.IGNORECASE),
     errno.EACCES: re.compile(r"permission|privileges|denied", re.IGNORECASE),
 }
 
@@ -46,6 +48,7 @@ def open_session(server: Server) -> ftplib.FTP:
     try:
         with as_os_errors():
             _connect(session, server)
+            _keep_alive(session)
             _log_in(session, server)
     except BaseException:
         session.close()
@@ -78,6 +81,8 @@ def as_os_errors() -> Iterator[None]:
         raise OSError(code, os.strerror(code) if code == errno.ENOENT else answer) from error
     except (ConnectionError, TimeoutError):
         raise
+    except ssl.SSLEOFError as error:
+        raise ConnectionError("the connection was closed") from error
     except (ftplib.Error, EOFError, OSError) as error:
         raise ConnectionError(cause_of(error)) from error
 
@@ -118,6 +123,14 @@ def _connect(session: ftplib.FTP, server: Server) -> None:
         ) from error
 
 
+def _keep_alive(session: ftplib.FTP) -> None:
+    """The control connection is silent during a long transfer, and firewalls forget silent ones."""
+    assert session.sock
+    session.sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    if hasattr(socket, "TCP_KEEPIDLE"):
+        session.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _KEEPALIVE_SECONDS)
+
+
 def _log_in(session: ftplib.FTP, server: Server) -> None:
     try:
         session.login(to_wire(server.user, server), to_wire(server.option("password", ""), server))
@@ -138,6 +151,7 @@ class Transfer(io.RawIOBase):
         self._session = session
         self._upload = upload
         self.afterwards: Callable[[], object] | None = None
+        self.received = 0
         self._finished = True
         with as_os_errors():
             self.socket = session.transfercmd(command, offset or None)
@@ -154,6 +168,7 @@ class Transfer(io.RawIOBase):
             return 0
         with as_os_errors():
             count = self.socket.recv_into(buffer)
+        self.received += count
         if not count:
             self._finish()
         return count
@@ -162,8 +177,12 @@ class Transfer(io.RawIOBase):
         view = memoryview(data)
         with as_os_errors():
             sent = 0
-            while sent < len(view):  # Not sendall: its timeout covers the whole block, however slow the line.
-                sent += self.socket.send(view[sent : sent + 65536])
+            try:
+                while sent < len(view):  # Not sendall: its timeout covers all of a block on a slow line.
+                    sent += self.socket.send(view[sent : sent + 65536])
+            except (ConnectionError, ssl.SSLError):
+                self._session.voidresp()  # A server that hangs up, as on a full disk, says why here.
+                raise
         return sent
 
     def close(self) -> None:

@@ -113,7 +113,7 @@ class HttpBackend(Backend):
         raise OSError(errno.ENOTSUP, "HTTP has no folders")
 
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise OSError(errno.EROFS, "an HTTP URL can only be read")
+        raise OSError(errno.EROFS, "an HTTP URL can only be read, though HTTPConnector can send a file")
 
     open_write = rename = make_directory = remove_file = remove_directory = set_modified = _refuse
 

@@ -13,7 +13,7 @@ from typing import BinaryIO, TypeVar
 
 from jobflow.storage import urls
 from jobflow.storage.backend import Backend, FileInfo, Permissions, Server
-from jobflow.storage.errors import ConnectError, StorageError, explain
+from jobflow.storage.errors import StorageError, explain
 from jobflow.storage.pool import Pool
 from jobflow.storage.staging import Staged
 from jobflow.storage.streams import PooledStream
@@ -91,19 +91,25 @@ class Location:
         """The same file by a path without links."""
         return self._at(self._call("look at", lambda backend: backend.real_path(self.path)))
 
-    def children(self, temporary: bool = False) -> list["Location"]:
-        """What the folder holds, sorted by name. Unfinished writes are left out unless `temporary`."""
+    def children(self, temporary: bool = False, whole: bool = False) -> list["Location"]:
+        """What the folder holds, sorted by name.
+
+        Unfinished writes are left out unless `temporary`. So is what no path can name, which `whole` refuses.
+        """
         found = []
         for info in sorted(self._call("list", lambda backend: backend.list(self.path)), key=lambda i: i.name):
+            if whole and "/" in info.name:
+                hint = 'Rename what it holds so that no name has "//", "/./" or "/../" in it.'
+                raise StorageError(f"Cannot list all of {self}: no path can reach {self}/{info.name}.", hint)
             is_child = info.name not in ("", ".", "..") and "/" not in info.name
             if is_child and (temporary or not _TEMPORARY.fullmatch(info.name)):
                 found.append(self / info.name)
                 found[-1].listed = info
         return found
 
-    def walk(self, temporary: bool = False) -> Iterator["Location"]:
+    def walk(self) -> Iterator["Location"]:
         """Everything below the folder, depth first, parents before children. Links are not entered."""
-        levels = [iter(self.children(temporary))]
+        levels = [iter(self.children(whole=True))]
         while levels:
             child = next(levels[-1], None)
             if child is None:
@@ -113,7 +119,7 @@ class Location:
             if child.describe().is_directory and not child.describe().is_link:
                 if len(levels) >= MAX_DEPTH:
                     raise StorageError(f"Cannot list {self}: its folders nest more than {MAX_DEPTH} deep.")
-                levels.append(iter(child.children(temporary)))
+                levels.append(iter(child.children(whole=True)))
 
     def open_read(self, offset: int = 0) -> BinaryIO:
         raw = self._open("read", lambda backend: backend.open_read(self.path, offset))
@@ -178,8 +184,8 @@ class Location:
         try:
             # Tried on folders too, because FTP shows a link to a folder as a folder.
             return self.unlink()
-        except StorageError:
-            if not info.is_directory or info.is_link:
+        except StorageError as error:
+            if not info.is_directory or info.is_link or error.is_lost_connection:
                 raise
         for child in self.children(temporary=True) if recursive else ():
             child.delete(recursive=True)
@@ -187,9 +193,9 @@ class Location:
 
     def unlink(self, missing_ok: bool = False) -> None:
         try:
-            self._call("delete", lambda backend: backend.remove_file(self.path))
+            self._remove(f"delete {self}", lambda backend: backend.remove_file(self.path))
         except StorageError as error:
-            if not missing_ok or isinstance(error, ConnectError) or self.stat():
+            if not missing_ok or error.is_lost_connection or self.stat():
                 raise
 
     def rename(self, target: "Location") -> None:
@@ -199,7 +205,7 @@ class Location:
         try:
             self._rename(target)
         except StorageError as error:
-            if self.is_local or isinstance(error, ConnectError):
+            if self.is_local or error.is_lost_connection:
                 raise
             old = target.stat()
             if not (old and old.is_file and self.stat()):
@@ -224,11 +230,28 @@ class Location:
         return explain(f"{verb} {self}", OSError(code, os.strerror(code)))
 
     def _rename(self, target: "Location") -> None:
+        action = f"write {target}" if _TEMPORARY.fullmatch(self.name) else f"rename {self} to {target}"
+        self._remove(action, lambda backend: backend.rename(self.path, target.path))
+
+    def _remove(self, action: str, operation: Callable[[Backend], None]) -> None:
+        """Do what takes this name away. The pool repeats it on a new session, which must not say "missing"."""
+        was_sent = False
+
+        def attempt(backend: Backend) -> None:
+            nonlocal was_sent
+            if was_sent and backend.stat(self.path) is None:
+                raise ConnectionError("the connection was lost before the server confirmed it")
+            was_sent = True
+            operation(backend)
+
         try:
-            self.pool.call(self.server, lambda backend: backend.rename(self.path, target.path))
-        except OSError as error:
-            action = f"write {target}" if _TEMPORARY.fullmatch(self.name) else f"rename {self} to {target}"
-            raise explain(action, error) from error
+            try:
+                self.pool.call(self.server, attempt)
+            except OSError as error:
+                raise explain(action, error) from error
+        except StorageError as error:
+            error.may_have_acted = was_sent and error.is_lost_connection
+            raise
 
     def _rename_over(self, target: "Location") -> None:
         """For servers that refuse to replace a file: keep the old one aside until the new one is in place."""
@@ -236,10 +259,13 @@ class Location:
         target._rename(aside)
         try:
             self._rename(target)
-        except StorageError:
-            aside._rename(target)
+        except StorageError as error:
+            with contextlib.suppress(StorageError):
+                if not (error.may_have_acted and target.stat()):
+                    aside._rename(target)
             raise
-        aside.unlink()
+        with contextlib.suppress(StorageError):  # The rename is done, and must be reported as done.
+            aside.unlink()
 
     def _at(self, path: str) -> "Location":
         return Location(self.pool, self.server, path, self._url_options)

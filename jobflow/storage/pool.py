@@ -17,11 +17,15 @@ Namer = Callable[["Location"], "Location"]
 # Waits until nobody else writes a target, and gives the way to let go of it.
 Claimer = Callable[["Location"], Callable[[], None]]
 
+# Is told of a temporary file that could not be removed.
+Notice = Callable[["Location"], None]
+
 LOST = (ConnectionError, TimeoutError)
 
 
 class Pool:
-    def __init__(self, temporary_beside: Namer, claim: Claimer | None) -> None:
+    def __init__(self, temporary_beside: Namer, claim: Claimer | None, left_behind: Notice) -> None:
+        self.left_behind = left_behind
         self._claim = claim
         self._claims: dict[str, Callable[[], None]] = {}
         self.temporary_beside = temporary_beside

@@ -16,6 +16,12 @@ from jobflow.storage.streams import BLOCK_SIZE
 
 boto3 = import_extra("boto3", "s3")
 _botocore = import_extra("botocore.exceptions", "s3")
+# botocore lets urllib3's TLS errors through while a body is read.
+_BROKEN_OFF = (
+    _botocore.HTTPClientError,
+    _botocore.IncompleteReadError,
+    import_extra("urllib3.exceptions", "s3").HTTPError,
+)
 
 _PART_SIZE = 8 << 20
 # An upload has at most 10,000 parts, so their size doubles after this many.
@@ -34,8 +40,10 @@ def _translated() -> Iterator[None]:
         raise OSError(number, f'the server answered "{message}" ({code})') from error
     except (_botocore.ReadTimeoutError, _botocore.ConnectTimeoutError) as error:
         raise TimeoutError from error
-    except (_botocore.ConnectionError, _botocore.HTTPClientError, _botocore.IncompleteReadError) as error:
+    except _botocore.ConnectionError as error:
         raise ConnectionError(str(error)) from error
+    except _BROKEN_OFF as error:
+        raise ConnectionError("the connection was closed") from error
     except _botocore.NoCredentialsError as error:
         raise OSError(errno.EINVAL, 'there are no credentials; set "accessKey" and "secretKey"') from error
     except (_botocore.BotoCoreError, UnicodeError) as error:
@@ -112,7 +120,10 @@ class S3Backend(Backend):
                     modified = each["LastModified"].replace(microsecond=0)  # As head_object has it.
                     found.append(FileInfo(each["Key"][len(prefix) :], each["Size"], modified, False, True))
                 for each in page.get("CommonPrefixes", ()):
-                    found.append(FileInfo(each["Prefix"][len(prefix) : -1], 0, None, True, False))
+                    name = each["Prefix"][len(prefix) :]
+                    # These keep their slash, which marks them as out of any path's reach.
+                    name = name if name in ("/", "./", "../") else name[:-1]
+                    found.append(FileInfo(name, 0, None, True, False))
         if prefix and not found:
             raise _failure(errno.ENOENT)
         return found

@@ -14,7 +14,7 @@ from paramiko import SFTPAttributes, sftp
 from jobflow.storage.backend import REMOTE_OPTIONS, Backend, FileInfo, Permissions, Server
 from jobflow.storage.pool import LOST
 from jobflow.storage.sftp_requests import Download, Requests, Upload
-from jobflow.storage.ssh import connect_ssh
+from jobflow.storage.ssh import as_lost_session, connect_ssh
 
 _REFUSALS = (errno.ENOENT, errno.EACCES, errno.EIO, errno.ENOTSUP)
 _LISTING_WINDOW = 4
@@ -40,10 +40,8 @@ class SftpBackend(Backend):
         return Requests(self._transport, self._timeout)
 
     def live_transport(self) -> paramiko.Transport:
-        try:
+        with as_lost_session(self._timeout):
             self._transport.open_session(timeout=self._timeout).close()
-        except (paramiko.SSHException, EOFError) as error:
-            raise ConnectionError(str(error)) from error
         return self._transport
 
     def stat(self, path: str) -> FileInfo | None:

@@ -6,6 +6,7 @@ paramiko's own files either wait for each block or read ahead without a limit on
 import errno
 import io
 import os
+import threading
 from collections import deque
 from typing import Any, cast
 
@@ -13,6 +14,9 @@ import paramiko
 from paramiko import sftp
 from paramiko.sftp import int64
 
+from jobflow.storage.ssh import as_lost_session
+
+_CLOSED = "the connection was closed"
 _BLOCK_SIZE = 32768 - 512  # Every server takes it, and with its header it fits in one SSH packet.
 _WINDOW = 64  # Blocks in flight: one SSH window of 2 MiB.
 _ERRNOS = {
@@ -40,24 +44,25 @@ class _BulkChannel:
 
 class Requests:
     def __init__(self, transport: paramiko.Transport, timeout: float) -> None:
-        try:
+        self._timeout = timeout
+        with as_lost_session(timeout, "the server did not start SFTP"):
             channel = transport.open_session(timeout=timeout)
             channel.settimeout(timeout)
-            channel.invoke_subsystem("sftp")
+            # The channel's timeout does not cover this wait.
+            giving_up = threading.Timer(timeout, transport.close)
+            giving_up.start()
+            try:
+                channel.invoke_subsystem("sftp")
+            finally:
+                giving_up.cancel()
             self._client: Any = paramiko.SFTPClient(channel)
-        except (paramiko.SSHException, paramiko.SFTPError, EOFError) as error:
-            raise ConnectionError(f"the server did not start SFTP ({error})") from error
         self._client.sock = cast(paramiko.Channel, _BulkChannel(channel))
         self._replies: dict[int, tuple[int, paramiko.Message]] = {}
         self._ignored: set[int] = set()
 
     def send(self, command: int, *arguments: object) -> int:
-        try:
+        with as_lost_session(self._timeout, _CLOSED):
             number: int = self._client._async_request(type(None), command, *arguments)
-        except TimeoutError:
-            raise
-        except (OSError, EOFError, paramiko.SSHException) as error:
-            raise ConnectionError("the connection was closed") from error
         del self._client._expecting[number]
         return number
 
@@ -90,10 +95,8 @@ class Requests:
             self._ignored.add(number)
 
     def _receive(self) -> None:
-        try:
+        with as_lost_session(self._timeout, _CLOSED):
             kind, data = self._client._read_packet()
-        except (EOFError, paramiko.SSHException, paramiko.SFTPError) as error:
-            raise ConnectionError("the connection was closed") from error
         reply = paramiko.Message(data)
         number = reply.get_int()
         if number in self._ignored:
@@ -160,7 +163,7 @@ class Upload(io.RawIOBase):
         view = memoryview(data)
         for start in range(0, len(view), _BLOCK_SIZE):
             if len(self._sent) >= _WINDOW:
-                self._requests.wait(self._sent.popleft())
+                self._confirm(self._sent.popleft())
             block = bytes(view[start : start + _BLOCK_SIZE])
             self._sent.append(self._requests.send(sftp.CMD_WRITE, self._handle, int64(self._offset), block))
             self._offset += len(block)
@@ -174,4 +177,12 @@ class Upload(io.RawIOBase):
         self._requests.ignore(synced)  # Servers without this extension refuse it in all sorts of ways.
         self._sent.append(self._requests.send(sftp.CMD_CLOSE, self._handle))
         for number in self._sent:
+            self._confirm(number)
+
+    def _confirm(self, number: int) -> None:
+        try:
             self._requests.wait(number)
+        except OSError as error:
+            if error.errno == errno.EIO:  # This version of SFTP has no code for a full disk.
+                raise OSError(errno.EIO, f"{error.strerror}, which may mean that its disk is full") from error
+            raise

@@ -4,8 +4,11 @@ import contextlib
 import getpass
 import logging
 import socket
-from collections.abc import Generator
+import time
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import paramiko
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
@@ -19,37 +22,89 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 _DEFAULT_KEYS = ("id_ed25519", "id_ecdsa", "id_rsa")
 
 
+class _ImpatientSocket(socket.socket):
+    """paramiko repeats a send that times out for ever, so a server that stops reading would hang it."""
+
+    patience: float
+
+    def send(self, data: Any, flags: int = 0) -> int:
+        deadline = time.monotonic() + self.patience
+        while time.monotonic() < deadline:
+            with contextlib.suppress(TimeoutError):
+                return super().send(data, flags)
+        self.shutdown(socket.SHUT_RDWR)
+        raise BrokenPipeError
+
+
+@contextlib.contextmanager
+def as_lost_session(timeout: float, cause: str = "") -> Iterator[None]:
+    """paramiko's errors as `OSError`. They do not say whether a wait ran out, but the clock does."""
+    started = time.monotonic()
+    try:
+        yield
+    except (paramiko.SSHException, paramiko.SFTPError, EOFError, OSError) as error:
+        if isinstance(error, TimeoutError) or time.monotonic() - started >= timeout:
+            raise TimeoutError from error
+        raise ConnectionError(cause or cause_of(error)) from error
+
+
 def connect_ssh(server: Server) -> paramiko.Transport:
     known, revoked = _known_keys(server)
-    connection = socket.create_connection((server.host, server.port), server.timeout)
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    transport = paramiko.Transport(connection)
-    try:
-        _negotiate(transport, server, known)
+    with contextlib.ExitStack() as unless_ready:
+        transport = _handshake(server, known)
+        unless_ready.callback(transport.close)
         _check_host_key(server, transport.get_remote_server_key(), known, revoked)
         _log_in(transport, server)
-    except BaseException as error:
-        transport.close()
-        if isinstance(error, paramiko.SSHException | EOFError):
-            raise ConnectionError(cause_of(error)) from error
-        raise
+        unless_ready.pop_all()
     transport.set_keepalive(30)
     return transport
 
 
-def _negotiate(transport: paramiko.Transport, server: Server, known: list[paramiko.PKey]) -> None:
+def _handshake(server: Server, known: list[paramiko.PKey]) -> paramiko.Transport:
+    """A fingerprint does not say which of the server's keys it is for, so each type is asked for in turn."""
+    pinned = _fingerprints(server)
+    transport = _open(server, known, without=[])
+    seen: list[str] = []
+    while pinned and (key := transport.get_remote_server_key()).fingerprint not in pinned:
+        transport.close()
+        seen += _algorithms(key)
+        try:
+            transport = _open(server, known, without=seen)
+        except OSError:
+            return _open(server, known, without=[])
+    return transport
+
+
+def _fingerprints(server: Server) -> list[str]:
+    written = [each.strip().rstrip("=") for each in server.option("hostKey", "").split(",")]
+    return [each for each in written if each.startswith("SHA256:")]
+
+
+def _algorithms(key: paramiko.PKey) -> list[str]:
+    return ["ssh-rsa", "rsa-sha2-512", "rsa-sha2-256"] if key.get_name() == "ssh-rsa" else [key.get_name()]
+
+
+def _open(server: Server, known: list[paramiko.PKey], without: list[str]) -> paramiko.Transport:
+    plain = socket.create_connection((server.host, server.port), server.timeout)
+    connection = _ImpatientSocket(fileno=plain.detach())
+    connection.patience = server.timeout
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    transport = paramiko.Transport(connection, disabled_algorithms={"keys": without})
     transport.banner_timeout = transport.handshake_timeout = server.timeout
     transport.auth_timeout = transport.channel_timeout = server.timeout
     security = transport.get_security_options()
     security.ciphers = sorted(security.ciphers, key=lambda name: "gcm" not in name)
     # A server has a key of each type: ask for one that can be checked.
-    types = {key.get_name() for key in known}
-    if "ssh-rsa" in types:
-        types |= {"rsa-sha2-512", "rsa-sha2-256"}
+    types = {name for key in known for name in _algorithms(key)}
     security.key_types = sorted(security.key_types, key=lambda name: name not in types)
-    transport.start_client(timeout=server.timeout)
-    if not transport.initial_kex_done:
-        raise TimeoutError
+    try:
+        with as_lost_session(server.timeout):
+            transport.start_client(timeout=server.timeout)
+            transport.get_remote_server_key()  # It fails unless the handshake has ended.
+    except BaseException:
+        transport.close()
+        raise
+    return transport
 
 
 def _known_hosts_file(server: Server) -> Path:
@@ -93,8 +148,7 @@ def _check_host_key(
     server: Server, key: paramiko.PKey, known: list[paramiko.PKey], revoked: list[paramiko.PKey]
 ) -> None:
     pinned = server.option("hostKey", "")
-    fingerprints = [each.strip().rstrip("=") for each in pinned.split(",")]
-    if key not in revoked and (key in known or key.fingerprint in fingerprints):
+    if key not in revoked and (key in known or key.fingerprint in _fingerprints(server)):
         return
     shown = f"Its {key.get_name()} key has the fingerprint {key.fingerprint}."
     if key in revoked:
@@ -117,17 +171,27 @@ def _log_in(transport: paramiko.Transport, server: Server) -> None:
     password = server.option("password")
     with contextlib.closing(_keys(server)) as keys:
         for key in keys:
-            with contextlib.suppress(paramiko.AuthenticationException):
-                transport.auth_publickey(user, key)
-                break  # Accepted, though the server may want the password as well.
+            if _is_accepted(server, partial(transport.auth_publickey, user, key)):
+                break  # The server may want the password as well.
     if password is not None and not transport.is_authenticated():
-        with contextlib.suppress(paramiko.AuthenticationException):
-            transport.auth_password(user, password)
+        _is_accepted(server, partial(transport.auth_password, user, password))
     if not transport.is_authenticated():
         raise ConnectError(
             f'{server} refused the login of "{user}".',
             'Check the user, and the "password", "privateKey" or "agent" of the connection.',
         )
+
+
+def _is_accepted(server: Server, log_in: Callable[[], object]) -> bool:
+    with as_lost_session(server.timeout):
+        try:
+            log_in()
+        except paramiko.AuthenticationException as error:
+            # paramiko raises this for a silent or closed connection too, and only its words differ.
+            if "timeout" in str(error) or "transport shut down" in str(error):
+                raise ConnectionError("the connection was closed during the login") from error
+            return False
+    return True
 
 
 def _keys(server: Server) -> Generator[paramiko.PKey, None, None]:

@@ -52,17 +52,13 @@ class Staged:
         elif permissions is not None and target.is_local:
             self._permissions = Permissions(permissions | 0o600, exact=False)
         self._raw: PooledStream | None = None
-        self._spool = _spool_file() if spool else None
+        self._spool: BinaryIO | None = None
         # Appends take turns as they are published, and our own notes have one writer.
         self._is_claimed = not (append or _is_device(target, old) or target.name.startswith(".jobflow-"))
         if self._is_claimed:
             target.pool.claim(target)
         try:
-            self.stream: BinaryIO = (
-                open(self._spool.fileno(), "wb", closefd=False)  # noqa: SIM115
-                if self._spool
-                else io.BufferedWriter(self._open(), 1 << 16)
-            )
+            self.stream: BinaryIO = self._open_spool() if spool else io.BufferedWriter(self._open(), 1 << 16)
         except BaseException:
             self._release()
             raise
@@ -96,16 +92,27 @@ class Staged:
         """Forget the write, sealed or not. This never fails: it runs while another error is on its way."""
         if self._raw and not self._raw.closed:
             self._raw.abandon()
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, StorageError):
             self.stream.close()
         if self._spool:
             self._spool.close()
         is_device = self.target.is_local and not self._temporary
         if self._raw and not is_device:
             self._raw = None
-            with contextlib.suppress(StorageError):
-                (self._temporary or self.target).unlink()
+            try:
+                (self._temporary or self.target).unlink(missing_ok=True)
+            except StorageError:
+                if self._temporary:
+                    self.target.pool.left_behind(self._temporary)
         self._release()
+
+    def _open_spool(self) -> BinaryIO:
+        import tempfile
+
+        from jobflow.storage.spool import stream_on
+
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        return stream_on(self._spool, self.target)
 
     def _open(self) -> PooledStream:
         self._raw = (self._temporary or self.target).open_in_place(False, self._permissions, self.target)
@@ -157,9 +164,3 @@ def publish(target: "Location", pending: Mapping[str, Any]) -> None:
 def _is_device(target: "Location", info: FileInfo | None) -> bool:
     """Whether this is the likes of /dev/null or a pipe, which must not be replaced by a file."""
     return bool(info and not info.is_file and target.local_path and target.local_path.exists())
-
-
-def _spool_file() -> BinaryIO:
-    import tempfile
-
-    return tempfile.TemporaryFile()

@@ -17,6 +17,8 @@ Progress = Callable[[int, int], None]
 IN_FLIGHT = 4
 # More sessions pay off only for many files. OpenSSH starts refusing at 10 logins at once.
 MANY, MANY_IN_FLIGHT = 100, 8
+# Otherwise a server that stalls on every file would cost a timeout for each.
+LOSSES_IN_A_ROW = 2
 
 
 class Converter(Protocol):
@@ -122,17 +124,22 @@ def in_flight(items: Sequence[T], work: Callable[[T], object]) -> list[StorageEr
     outcomes: dict[int, StorageError | None] = {}
     fatal: list[BaseException] = []
 
-    def drain(indexes: Iterable[int]) -> ConnectError | None:
+    def drain(indexes: Iterable[int]) -> StorageError | None:
+        """Gives the reason, if it gives up."""
+        losses = 0
         for index in indexes:
             try:
                 if fatal:
                     break
                 work(items[index])
-                outcomes[index] = None
-            except ConnectError as error:
-                return error
+                outcomes[index], losses = None, 0
             except StorageError as error:
+                if isinstance(error, ConnectError) and not error.may_have_acted:
+                    return error
                 outcomes[index] = error
+                losses = losses + 1 if error.is_lost_connection else 0
+                if losses == LOSSES_IN_A_ROW:
+                    return ConnectError(f"It was not tried, after this: {error.message}", error.hint)
             except BaseException as error:
                 fatal.append(error)
         return None

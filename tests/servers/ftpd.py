@@ -1,12 +1,53 @@
 """The FTP server process: ftpd.py KIND FOLDER PASSWORD PORT."""
 
+import errno
 import os
+import socket
 import sys
 
 from OpenSSL import SSL
 from pyftpdlib.authorizers import DummyAuthorizer
-from pyftpdlib.handlers import FTPHandler, TLS_DTPHandler, TLS_FTPHandler
+from pyftpdlib.handlers import DTPHandler, FTPHandler, TLS_DTPHandler, TLS_FTPHandler
 from pyftpdlib.servers import FTPServer
+
+
+class Faulty:
+    """Breaks each transfer part of the way, in the manner that the file FOLDER/fault names."""
+
+    def _breaks(self):
+        if self.get_transmitted_bytes() < 100_000 or not os.path.exists(f"{folder}/fault"):
+            return False
+        with open(f"{folder}/fault") as file:
+            fault = file.read()
+        if fault == "freeze":
+            self.del_channel()
+            frozen.append(self.socket.dup() if type(self.socket) is socket.socket else self.socket)
+        elif fault == "cut":
+            self.cmd_channel.close()
+        else:
+            # A firewall can end the data connection without the server noticing.
+            self._resp = ({"full": f"552 {os.strerror(errno.ENOSPC)}.", "short": "226 Done."}[fault], print)
+            self.close()
+        return True
+
+    def use_sendfile(self):
+        return False
+
+    def initiate_send(self):
+        if not self._breaks():
+            super().initiate_send()
+
+    def handle_read_event(self):
+        if not self._breaks():
+            super().handle_read_event()
+
+
+class Data(Faulty, DTPHandler):
+    pass
+
+
+frozen = []
+FTPHandler.dtp_handler = Data
 
 
 class Basic(FTPHandler):
@@ -38,7 +79,7 @@ class Busy(FTPHandler):
         return super().handle()
 
 
-class ResumedData(TLS_DTPHandler):
+class ResumedData(Faulty, TLS_DTPHandler):
     def handle_ssl_established(self):
         if not SSL._lib.SSL_session_reused(self.socket._ssl):
             self._resp = ("522 TLS session reuse required.", print)

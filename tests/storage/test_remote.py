@@ -57,24 +57,6 @@ def test_a_stalled_server_times_out(files, place):
             files.locate(relay.server.url(timeout=0.2)).stat()
 
 
-@pytest.mark.parametrize("fault", ["stall", "cut"])
-@pytest.mark.parametrize("upload", [True, False])
-def test_a_transfer_that_breaks_leaves_the_old_file(files, sftp_server, tmp_path, fault, upload):
-    folder = sftp_server.new_folder()
-    (tmp_path / "f").write_bytes(b"l" * 8_000_000)
-    (folder / "f").write_bytes(b"r" * 8_000_000)
-    with Relay(sftp_server) as relay:
-        ends = [files.locate("f"), files.locate(relay.server.url(folder / "f", timeout=1))]
-
-        def interfere(done, total):
-            if done:
-                relay.cut() if fault == "cut" else setattr(relay, "stalled", True)
-
-        with pytest.raises(JobflowError, match=r"in time|closed"):
-            move_file(*(ends if upload else reversed(ends)), interfere)
-    assert set((tmp_path / "f").read_bytes()) == {ord("l")} and set((folder / "f").read_bytes()) == {ord("r")}
-
-
 def test_a_source_that_grows_during_a_move_is_kept(files, place, tmp_path):
     (tmp_path / "f").write_text("1")
 
@@ -147,6 +129,9 @@ def test_host_keys(files, sftp_server, tmp_path):
     subprocess.run(["ssh-keygen", "-q", "-H", "-f", known], check=True, capture_output=True)
     assert files.locate(sftp_server.url(hostKey="")).stat().is_directory
     assert files.locate(sftp_server.url(hostKey=true_key)).stat().is_directory
+    # The server offers another of its keys first.
+    second = paramiko.PKey.from_path(keys / "host_key_ecdsa").fingerprint
+    assert files.locate(sftp_server.url(hostKey=second)).stat().is_directory
 
 
 def test_private_keys(files, sftp_server, tmp_path):

@@ -50,3 +50,13 @@ def test_a_folder_moves_and_the_secret_key_is_not_kept(project, bucket):
     project.succeed()
     assert bucket.tree() == {"e/a": "1", "e/s/b": "2"}
     assert PASSWORD.encode() not in project.stored_bytes() and b"p%21w" not in project.stored_bytes()
+
+
+def test_a_copy_does_not_leave_out_keys_that_no_path_can_name(project, bucket):
+    bucket.fill({"d/a +%41&ž.csv": "1", "d//b": "2"})
+    copy = {"type": "CopyFiles", "targetURL": "in/", "makeParentDirs": True, "recursive": True}
+    project.job({"copy": copy | {"sourceURL": bucket.url("d")}})
+    assert "no path can reach" in project.fail()
+    project.job({"copy": copy | {"sourceURL": bucket.url("d/*.csv")}})
+    project.succeed()
+    assert project.read("in/a +%41&ž.csv") == "1"
