@@ -20,7 +20,7 @@ def is_exposed(folders: tuple[Path, ...]) -> bool:
 def expose(folders: tuple[Path, ...]) -> None:
     """They come last on the path, so that a file such as csv.py cannot break the engine."""
     wanted = [str(folder) for folder in folders]
-    loaded = {name: file for folder in _exposed for name, file in _loaded_from(folder).items()}
+    loaded = _loaded_from_exposed()
     since = min(_exposed.values(), default=0)
     if is_exposed(folders) and not any(_has_changed(file, since) for file in loaded.values()):
         importlib.invalidate_caches()
@@ -36,22 +36,17 @@ def expose(folders: tuple[Path, ...]) -> None:
     importlib.invalidate_caches()
 
 
-def _loaded_from(folder: str) -> dict[str, str]:
-    """The modules that owe their names to the folder, unless it was on the path anyway."""
-    if sum(os.path.abspath(entry) == folder for entry in sys.path) > 1:
-        return {}
-    files = {
-        name: vars(module).get("__file__") or ""
-        for name, module in list(sys.modules.items())
-        if hasattr(module, "__dict__")
-    }
-    return {
-        name: file
-        for name, file in files.items()
-        if file.startswith(tuple(os.path.join(folder, name.partition(".")[0]) + end for end in ("/", ".py")))
-        and not name.startswith("jobflow.")
-        and name != "jobflow"
-    }
+def _loaded_from_exposed() -> dict[str, str]:
+    """The modules that owe their names to those folders, but for a folder that was on the path anyway."""
+    entries = list(map(os.path.abspath, sys.path))
+    folders = tuple(os.path.join(folder, "") for folder in _exposed if entries.count(folder) <= 1)
+    found: dict[str, str] = {}
+    for name, module in list(sys.modules.items()) if folders else ():
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        if file.startswith(folders) and (top := name.partition(".")[0]) != "jobflow":
+            starts = tuple(folder + top + end for folder in folders for end in ("/", ".py"))
+            found |= {name: file} if file.startswith(starts) else {}
+    return found
 
 
 def _has_changed(file: str, since: float) -> bool:
