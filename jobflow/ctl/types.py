@@ -129,6 +129,15 @@ _FIELD_TYPES = {
     "double": NUMBER,
     "cbyte": BYTE,
 }
+# What databases and other languages call them.
+_OTHER_NAMES = {
+    **dict.fromkeys(("text", "varchar", "char"), "string"),
+    **dict.fromkeys(("timestamp", "datetime"), "date"),
+    **dict.fromkeys(("float", "real"), "number"),
+    "bigint": "long",
+    "numeric": "decimal",
+    "json": "variant",
+}
 
 
 def list_of(element: Type) -> Type:
@@ -160,7 +169,7 @@ def parse_type(text: str) -> Type:
         return map_of(parse_type(match[1]), parse_type(match[2]))
     raise JobflowError(
         f'There is no type "{text}".',
-        did_you_mean(text, _FIELD_TYPES)
+        did_you_mean(_OTHER_NAMES.get(text.lower().partition("(")[0], text), _FIELD_TYPES)
         or "Use string, integer, long, number, decimal(p,s), boolean, date, byte, list[T], "
         "map[string,T] or variant.",
     )

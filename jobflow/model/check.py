@@ -98,7 +98,7 @@ class Check(Generic[SettingsT]):
 
     def refer(self, name: str, setting: str, start: int = 0, end: int = 0) -> bool:
         """Note that code other than CTL uses `${name}` at these offsets. False, and reported, if unknown."""
-        return self._builder.refer(
+        return self._builder.references.refer(
             name, lambda: self.source(setting).place(start, end), self.node.id, setting
         )
 
@@ -127,7 +127,7 @@ class Check(Generic[SettingsT]):
             interface.dictionary,
             interface.parameter_types,
             interface.records,
-            lambda name: self.project.read_code(self.project.resolve(self._builder.fill(name))),
+            lambda name: self.project.read_code(self.project.resolve(self._builder.references.fill(name))),
             {name: (each.record, each.arguments) for name, each in self.job.lookups.items()},
             {name: Type(each.type) for name, each in self.job.spec.sequences.items()},
         )

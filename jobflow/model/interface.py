@@ -113,6 +113,7 @@ class Interface:
         for name, connection in self.connections.items():
             if not isinstance(connection.get("url"), str):
                 self._report(("connections", name), JobflowError(f'The connection "{name}" needs a "url".'))
+                self.connections[name] = connection | {"url": ""}
         if outer:
             self.control_files |= {
                 n: each for n, each in outer.control_files.items() if n not in self.records

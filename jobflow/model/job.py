@@ -128,7 +128,10 @@ class Node:
         values = {name: parameters[name] for name in self.parameters}
         for name, setting in self.entries.items():
             if dictionary.get(name) is None:
-                hint = "Give it a default, pass it in, or set it in an earlier phase."
+                hint = (
+                    "Give it a default, pass it in, or set it in an earlier phase. "
+                    "A persistent entry starts with what the last successful run left in it, even null."
+                )
                 raise JobflowError(f'Setting "{setting}": The dictionary entry "{name}" is null.', hint)
             values[templates.ENTRY_PREFIX + name] = deep_copy(dictionary[name])
         if self._resolved is None or self._resolved[0] != values:
@@ -176,20 +179,26 @@ class Job:
         self.diagnostics: list[Diagnostic] = []
         # The codes of diagnostics that would only be consequences of an error already reported.
         self.muted: set[str] = set()
-        self._errors = 0
+        self.error_count = 0
 
     def add(self, *diagnostics: Diagnostic) -> None:
         for diagnostic in diagnostics:
             if diagnostic.code not in self.muted:
                 self.diagnostics.append(diagnostic)
-            self._errors += diagnostic.severity == "error"
-            if self._errors >= MAX_ERRORS:
+            self.error_count += diagnostic.severity == "error"
+            if self.error_count >= MAX_ERRORS:
                 raise TooManyErrors
 
     def report(
         self, pointer: Pointer, code: str, message: str, hint: str | None = None, *, key: bool = False
     ) -> None:
         self.add(Diagnostic(self.document.place(pointer, key=key), code, message, hint))
+
+    def report_mistakes(self, node: Node, mistakes: list[Mistake]) -> None:
+        for pointer, code, message, hint in mistakes:
+            place = self.document.place(node.pointer + pointer, key=code == "unknown-setting" or not pointer)
+            setting = str(pointer[0]) if code == "bad-value" and pointer else None
+            self.add(Diagnostic(place, code, message, hint, node.id, setting))
 
     def boundary_node(self, side: str) -> Node | None:
         found = (node for node in self.nodes.values() if node.enabled and node.component.boundary == side)

@@ -172,7 +172,27 @@ def _keys_at(model: type[Settings], pointer: Pointer) -> list[str]:
 
 
 # What other tools call a setting, where the closest spelling would mislead.
-_OTHER_NAMES = {"errorOutputMapping": "errorMapping", "maxRetries": "retry", "retries": "retry"}
+_OTHER_NAMES = {
+    "dataPolicy": "badRows",
+    "dbConnection": "connection",
+    "dbTable": "table",
+    "errorOutputMapping": "errorMapping",
+    "groupKeyFields": "groupKey",
+    "maxErrorCount": "maxErrors",
+    "maxRetries": "retry",
+    "metadata": "record",
+    "nodes": "components",
+    "numRecords": "maxRecords",
+    "numSourceRecords": "maxRecordsPerFile",
+    "outputFieldNames": "header",
+    "retries": "retry",
+    "retryCount": "retry",
+    "separator": "delimiter",
+    "skipSourceRows": "skipRows",
+    "sourceUri": "fileURL",
+    "standardOutputMapping": "outputMapping",
+    "steps": "components",
+}
 
 
 def _reword(model: type[Settings], pointer: Pointer, details: ErrorDetails) -> Mistake:
@@ -184,7 +204,7 @@ def _reword(model: type[Settings], pointer: Pointer, details: ErrorDetails) -> M
         keys = _keys_at(model, pointer[:-1])
         name = str(pointer[-1])
         hint = (
-            did_you_mean(_OTHER_NAMES.get(name, name), keys)
+            did_you_mean(_OTHER_NAMES[name] if _OTHER_NAMES.get(name) in keys else name, keys)
             or f"The settings are: {', '.join(keys) or 'none'}."
         )
         return Mistake(pointer, "unknown-setting", f'There is no setting "{pointer[-1]}".', hint)
@@ -196,5 +216,8 @@ def _reword(model: type[Settings], pointer: Pointer, details: ErrorDetails) -> M
         choices = details["ctx"]["expected"].replace("'", '"')
         closest = did_you_mean(str(details["input"]), choices.split('"')[1::2])
         return Mistake(pointer, "bad-value", f"This should be {choices}.", closest)
+    if details["type"] == "too_short" and details["ctx"]["min_length"] == 1:
+        return Mistake(pointer, "bad-value", "This cannot be empty.")
     message = details["msg"].removeprefix("Value error, ").replace("Input should", "This should")
+    message = re.sub(", unable to .*", "", message)
     return Mistake(pointer, "bad-value", f"{message.rstrip('.')}.")

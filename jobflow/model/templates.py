@@ -15,6 +15,8 @@ REFERENCE = re.compile(rf"\$\$\{{|\$\{{(?P<name>(?:{SECRET_PREFIX})?{NAME})\}}")
 ENTRY_PREFIX = "dictionary."
 # A component's settings may also refer to the dictionary.
 IN_SETTING = re.compile(rf"\$\$\{{|\$\{{(?P<name>(?:{SECRET_PREFIX}|{re.escape(ENTRY_PREFIX)})?{NAME})\}}")
+# Also what only looks like a reference, as ${env:HOME} and ${today()} do.
+LOOKALIKE = re.compile(r"\$\$\{|\$\{(?P<name>[^{}\n]{1,80})\}")
 
 Lookup = Callable[[str], Any]
 

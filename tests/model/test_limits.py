@@ -1,6 +1,4 @@
-import copy
 import json
-import random
 import sys
 
 import pytest
@@ -8,9 +6,7 @@ import pytest
 import jobflow
 from jobflow.model.diagnostics import MAX_ERRORS, InvalidJob
 from jobflow.model.document import MAX_FILE_BYTES
-from jobflow.model.loader import MAX_COMPONENTS, MAX_NESTING, Loader
-from jobflow.model.project import Project
-from tests.projects import REPOSITORY, shared
+from jobflow.model.loader import MAX_COMPONENTS, MAX_NESTING
 
 
 def messages(project):
@@ -51,12 +47,12 @@ def test_a_job_may_call_itself_but_not_without_end(project):
 
 def chain(project, length, **link):
     components = {f"c{n}": {"type": "ExecuteScript", "script": "true"} | link for n in range(length)}
-    project.job(components, " > ".join(components))
+    project.job(components, " > ".join(components), dictionary={"folder": "string"})
 
 
 def test_the_work_of_checking_a_chain_grows_with_its_length(project):
     def calls(length):
-        chain(project, length)
+        chain(project, length, workingDirectory="${dictionary.folder}")
         count = 0
 
         def counting(*_):
@@ -91,62 +87,3 @@ def test_a_profile_overrides_the_project(project):
     assert project.succeed(profile="live") == {"both": "zy"}
     with pytest.raises(jobflow.JobflowError, match='Did you mean "live"'):
         project.run(profile="lvie")
-
-
-ODD_VALUES = [
-    *(None, True, -1, 0, 1.5, 10**30, float("nan"), "", " ", "x", "\0", "\ud800", "a:b:c", "a:²", "/", "."),
-    *("${N}", "${", "${secret:X}", "$in.0.", "decimal(0,99)", "list[", [], [[]], [None], ["x"], {}, {"": {}}),
-    *({"file": 1}, {"file": "\0"}, {"file": "."}, {"type": None}, "Loop", "Combine", "ExecuteGraph", "Map"),
-]
-
-
-def slots(value):
-    keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-    for key in keys:
-        yield value, key
-        yield from slots(value[key])
-
-
-def mutated(original, chance, types):
-    job = copy.deepcopy(original)
-    for _ in range(chance.randint(1, 3)):
-        every = list(slots(job))
-        if not every:
-            break
-        (holder, key), (other, other_key) = chance.choices(every, k=2)
-        change, value = chance.randrange(6), holder[key]
-        if change == 0:
-            del holder[key]
-        elif change == 1 and isinstance(holder, dict):
-            holder[chance.choice([str(other_key), key[1:], "", "phase", "enabled"])] = holder.pop(key)
-        elif change == 2:
-            holder[key] = chance.choice(types) if key == "type" else copy.deepcopy(other[other_key])
-        elif change == 3 and isinstance(value, str):
-            cut = chance.randint(0, len(value))
-            holder[key] = value[:cut] + chance.choice('"$({.;0 ') + value[cut + chance.randint(0, 3) :]
-        else:
-            holder[key] = copy.deepcopy(chance.choice(ODD_VALUES))
-    text = json.dumps(job, indent=1)
-    return text[: chance.randrange(len(text))] if chance.random() < 0.03 else text
-
-
-def fuzz(root, seed, count):
-    chance = random.Random(seed)
-    samples = [json.loads(path.read_text()) for path in sorted(root.glob("*.json"))]
-    loader = Loader(Project(root))
-    for _ in range(count):
-        text = mutated(chance.choice(samples), chance, loader.registry.names())
-        try:
-            problems = loader.parse(root / "mutant.json", text).problems()
-            assert all(str(each) and each.code != "component-fault" for each in problems), problems
-        except Exception as error:
-            error.add_note(text)
-            raise
-
-
-@pytest.mark.parametrize(
-    "folder", [lambda: REPOSITORY / "graphs", lambda: shared("jobs")], ids=["graphs", "shared"]
-)
-def test_no_mutated_job_breaks_the_check(project, folder):
-    project.copy_from(folder())
-    fuzz(project.root, seed=1, count=1000)

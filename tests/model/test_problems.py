@@ -52,6 +52,13 @@ CASES = {
     ),
     "component as text": (job(f'{TWO}, "c": §"Fail"', edge('"first"', '"c"')), "should be an object"),
     "unknown type": (fed('"type": §"Sucess", "mapping": "x"'), 'Did you mean "Success"?'),
+    "a parameter in enabled": (
+        one('"enabled": §"${ON}"', '"parameters": {"ON": "true"},'),
+        "with a Condition",
+    ),
+    "no reference": (one('"stdIn": "$${a-b} §${env:HOME}"'), "${env:HOME} refers to nothing"),
+    "another tool's setting": (one('§"retryCount": 3'), 'Did you mean "retry"?'),
+    "another tool's type": (job(rest='"records": {"R": {"a": §"varchar(20)"}},'), 'Did you mean "string"?'),
     "no type": (job('§"a": {"script": "true"}'), '"type" is required'),
     "bad id": (job(f'§"a:b": {{{SCRIPT}}}'), "An id cannot"),
     "unknown setting": (one('§"timeOut": "1s"'), 'Did you mean "timeout"?'),
