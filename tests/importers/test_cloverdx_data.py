@@ -249,3 +249,31 @@ def test_a_record_without_a_delimiter_is_the_whole_file(project):
     job(project, whole, READ, WRITE, edges("R > W M"))
     run(project)
     assert output(project) == "a;b\nc\n"
+
+
+@pytest.mark.parametrize(("is_sorted", "totals"), [("true", "a;3\nb;4\na;8\n"), ("false", "a;11\nb;4\n")])
+def test_a_rollup_keeps_its_groups_and_its_accumulator(project, is_sorted, totals):
+    project.write("in.txt", "a;1\na;2\nb;4\na;8\n")
+    code = """//#CTL2
+    function void initGroup(Sum sum) { sum.total = 0; }
+    function boolean updateGroup(Sum sum) { sum.total += $in.0.n; return false; }
+    function boolean finishGroup(Sum sum) { return true; }
+    function integer updateTransform(integer counter, Sum sum) { return SKIP; }
+    function integer transform(integer counter, Sum sum) {
+        if (counter > 0) return SKIP;
+        $out.0.key = $in.0.key;
+        $out.0.n = sum.total;
+        return ALL;
+    }"""
+    rollup = node(
+        "X",
+        "ROLLUP",
+        groupKeyFields="key(a)",
+        groupAccumulatorMetadataId="Sum",
+        inputSorted=is_sorted,
+        transform=code,
+    )
+    records = metadata("M", "key", "n:integer"), metadata("Sum", "total:integer")
+    job(project, *records, READ, rollup, WRITE, edges("R > X M, X > W"))
+    run(project)
+    assert output(project) == totals

@@ -215,3 +215,28 @@ def test_a_mail_takes_its_fields_from_the_token(project):
     mail = written(project)["components"]["M"]
     assert (mail["to"], mail["body"]) == ("ops@example.com", "Hi")
     assert mail["inputMapping"].startswith('$out.0.subject = "Got " + ')
+
+
+@pytest.mark.parametrize(
+    "target", [{"executionGroup": "slow"}, {"inputMapping": ctl("$out.0.runId = $in.0.runId;")}]
+)
+def test_kill_ends_a_child_by_its_group_or_its_id(project, target):
+    job(
+        project,
+        metadata("M", "a"),
+        node("I", "GET_JOB_INPUT"),
+        node("S", "SLEEP", delay=20_000),
+        edges("I > S M"),
+    )
+    start = node(
+        "E",
+        "EXECUTE_GRAPH",
+        jobURL="graph/g.grf",
+        executionType="asynchronous",
+        executionGroup="slow",
+        outputMapping=ctl("$out.0.runId = $in.1.runId;"),
+    )
+    kill = node("K", "KILL_GRAPH", **target)
+    job(project, metadata("Run", "runId:long"), start, kill, edges("E > K Run"), name="jobflow/j.jbf")
+    run(project, "jobflow/j.json")
+    assert project.journal("SELECT status FROM runs ORDER BY id") == [("FINISHED_OK",), ("ABORTED",)]

@@ -385,3 +385,18 @@ def test_validation_errors_are_mailed_and_still_fail_the_file(app, smtp):
     )
     assert '"x" is not an integer' in message.get_content()
     assert app.folders() == {"fail": ["a.csv"]}
+
+
+@pytest.mark.parametrize(("policy", "problems"), [("skip", 1), ("die", 0)])
+def test_a_policy_that_etlp_ignores_must_be_settled(app, policy, problems):
+    text = iterative(item("gzip")).replace("<config>", f"on_error = {policy}\n<config>")
+    assert ["Move it into <config>" in each.todo for each in app.convert(text).problems] == [True] * problems
+
+
+@pytest.mark.parametrize(
+    ("count", "uses", "expected"), [(2000, 1, "more than 50 deep"), (40, 2, "grows past")]
+)
+def test_placeholders_have_limits(app, count, uses, expected):
+    config = "".join(f"k{n} = {f'%k{n + 1}%' * uses}\n" for n in range(count))
+    text = section("job", "serial", config, item("os", "command = true\ntimeout = %k0%"))
+    assert expected in str(app.convert(text).problems[0])

@@ -90,6 +90,9 @@ class JobImport:
         if not all(id in self.graph.nodes for id, _, _ in ends):
             raise Unsupported("An edge names a node that is not there.", "Remove it, and import again.")
         link = Link(ends[0][0], int(ends[0][2]), ends[1][0], int(ends[1][2]))
+        source, target = self.graph.nodes[link.source], self.graph.nodes[link.target]
+        if link.output in source.outputs or link.input in target.inputs:
+            raise Unsupported("An edge ends at a port that another has.", "Remove one, and import again.")
         self.graph.connect(link)
         for _ in edges:
             if (other := edges.get(element.get("metadataRef", "").removeprefix("#//"))) is None:
@@ -102,7 +105,7 @@ class JobImport:
         if self._call.ports is not None:
             return list(self._call.ports)
         return [
-            (side, int(port.get("name")))
+            (side, int(port.get("name", "")))
             for side in ("input", "output")
             for port in self._root.findall(f"Global/{side}Ports/singlePort")
             if port.get("connected") != "false" or port.get("required") != "false"

@@ -83,8 +83,8 @@ def read_metadata(record: Element, resolve: Callable[[str], str]) -> Metadata:
     own = resolved(record)
     inherited = {key: own[key] for key in _INHERITED if key in own}
     fields = tuple({"type": "string"} | inherited | resolved(each) for each in record.findall("Field"))
-    if not fields or not all(field.get("name") for field in fields):
-        raise Unsupported("A record has no fields, or a field has no name.", "Complete the metadata.")
+    if not fields or not all(field.get("name") and field["type"] for field in fields):
+        raise Unsupported("A record has no fields, or a field has no name or type.", "Complete the metadata.")
     return Metadata(re.sub(r"\W|^(?=\d)", "_", own.get("name") or "Record"), fields, own)
 
 

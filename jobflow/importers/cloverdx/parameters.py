@@ -1,8 +1,8 @@
 """A job's parameters. CloverDX pastes them as text; here they stay values, or are resolved at import."""
 
 import re
+import time
 from collections.abc import Collection, Iterator, Mapping
-from datetime import UTC
 from typing import Any, NamedTuple
 
 from jobflow import ctl
@@ -14,6 +14,7 @@ from jobflow.importers.cloverdx.sources import (
     is_true,
     parse_xml,
     properties,
+    refuse_back_quotes,
 )
 from jobflow.importers.conversion import Conversion, Json, Origin
 from jobflow.model.interface import BUILT_IN_PARAMETERS, MAX_PARAMETER_LENGTH, MAX_REFERENCE_DEPTH
@@ -24,6 +25,21 @@ WORKSPACE = "workspace.prm"
 PASSWORD_NAME = re.compile(
     r"(?i)(password|passwd|passphrase|pwd|(?:^|_)(?:pass|pw)|secret|token|api_?key|secret_?key)$"
 )
+MAX_COMPUTING_SECONDS = 2
+
+
+class _TooSlow(BaseException):
+    """No Exception, which CTL could catch."""
+
+
+class _TimedEnvironment(ctl.Environment):
+    def __init__(self, parameters: Mapping[str, str]) -> None:
+        super().__init__(parameters)
+        self._end = time.process_time() + MAX_COMPUTING_SECONDS
+
+    def pulse(self) -> None:
+        if time.process_time() > self._end:
+            raise _TooSlow
 
 
 class Definition(NamedTuple):
@@ -110,11 +126,7 @@ class Parameters:
                 raise Unsupported(
                     f"The parameter {name} refers to itself, or too deeply.", "Give it a value."
                 )
-            if re.fullmatch("`[^`]+`", self.definitions[name].value):
-                raise Unsupported(
-                    f"The parameter {name} is CTL between back quotes.",
-                    "Make it a plain parameter that the caller computes, and import again.",
-                )
+            refuse_back_quotes(self.definitions[name].value, f"The parameter {name}")
             self._resolving.append(name)
             try:
                 found = self.definitions[name]
@@ -141,7 +153,11 @@ class Parameters:
         if not program.effects.isdisjoint(("clock", "random")):
             raise Unsupported(f"The dynamic parameter {name} differs from run to run.", todo)
         try:
-            return program.start(ctl.Environment(values, {}, UTC)).function("getValue")((), ()) or ""
+            if "sleep" in program.effects:
+                raise _TooSlow
+            return program.start(_TimedEnvironment(values)).function("getValue")((), ()) or ""
+        except _TooSlow:
+            raise Unsupported(f"The dynamic parameter {name} takes too long to compute.", todo) from None
         except ctl.CtlError as error:
             raise Unsupported(f"The dynamic parameter {name} fails: {error.message}", todo) from None
 

@@ -8,7 +8,14 @@ from jobflow.importers.cloverdx.code import CTL_COMMENT, CTL_STRING, convert_ctl
 from jobflow.importers.cloverdx.graph import Link, Node
 from jobflow.importers.cloverdx.metadata import Metadata
 from jobflow.importers.cloverdx.parameters import PASSWORD_NAME, REFERENCE
-from jobflow.importers.cloverdx.sources import Element, Unsupported, is_true, parse_xml, unescape
+from jobflow.importers.cloverdx.sources import (
+    Element,
+    Unsupported,
+    is_true,
+    parse_xml,
+    refuse_back_quotes,
+    unescape,
+)
 from jobflow.importers.conversion import Finding, Json, Origin, as_lines
 
 if TYPE_CHECKING:
@@ -54,18 +61,22 @@ class Part:
         self._used.add(name)
         return self.attributes.get(name, "")
 
+    def _plain(self, name: str) -> str:
+        refuse_back_quotes(self.raw(name), f"The attribute {name}")
+        return self.raw(name)
+
     def peek(self, name: str) -> str:
         """Its text with the default parameters, without using it."""
         return self.parameters.resolve(self.attributes.get(name, "")).strip()
 
     def text(self, name: str) -> str | None:
         """For a setting that may hold parameters."""
-        kept = self.parameters.keep(self.raw(name), self.origin)
+        kept = self.parameters.keep(self._plain(name), self.origin)
         return self.job.out.hide_passwords(self.origin, unescape(kept)) or None
 
     def fixed(self, name: str, default: str = "") -> str:
         """With its parameters resolved, for what decides the shape of the new job."""
-        return unescape(self.parameters.freeze(self.raw(name))) or default
+        return unescape(self.parameters.freeze(self._plain(name))) or default
 
     def flag(self, name: str, default: bool = False) -> bool:
         return is_true(self.fixed(name, str(default)))
@@ -113,11 +124,6 @@ class Part:
         if scheme := re.search(r"\b(sandbox|az-blob|hdfs|smb2?|dict|port):|^-$", resolved):
             raise Unsupported(
                 f'A URL with "{scheme[0]}" cannot be used here.', "Use a path, or SFTP, FTP, S3 or HTTP."
-            )
-        if re.search("`.+`", resolved):
-            raise Unsupported(
-                f"The attribute {name} has CTL between back quotes.",
-                "Make that a parameter that the caller computes, and import again.",
             )
         urls = [re.sub(r"^file:(?!/)", "", each.strip()) for each in (text or "").split(";") if each.strip()]
         return urls if len(urls) > 1 else next(iter(urls), None)

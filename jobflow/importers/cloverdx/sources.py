@@ -13,7 +13,7 @@ from jobflow.model.document import MAX_FILE_BYTES
 Element = Any
 
 JOB_SUFFIXES = (".grf", ".sgrf", ".jbf")
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "b": "\b", "\\": "\\"}
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "b": "\b", "\\": "\\", "`": "`"}
 
 
 class Unsupported(JobflowError):
@@ -34,10 +34,9 @@ class Sources:
         try:
             with (self.root / name).open("rb") as file:
                 data = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise Unsupported(
-                f'Cannot read "{name}": {error.strerror}.', "Put it there, and import again."
-            ) from None
+        except (OSError, ValueError) as error:
+            message = f'Cannot read "{name}": {getattr(error, "strerror", error)}.'
+            raise Unsupported(message, "Put it there, and import again.") from None
         if len(data) > MAX_FILE_BYTES:
             raise Unsupported(
                 f'"{name}" is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.', "Split it."
@@ -87,6 +86,15 @@ def properties(text: str) -> dict[str, str]:
         if pair := re.fullmatch(r"\s*(?![#!])((?:\\.|[^\s=:\\])+)\s*[=:]?\s*(.*)", line):
             found[unescape(pair[1], drops_backslash=True)] = unescape(pair[2], drops_backslash=True)
     return found
+
+
+def refuse_back_quotes(text: str, subject: str) -> None:
+    """CloverDX runs what stands between them as CTL, unless they are escaped."""
+    if len(re.findall(r"(?<!\\)`", text)) > 1:
+        raise Unsupported(
+            f"{subject} has CTL between back quotes.",
+            "Make that a parameter that the caller computes, or write \\` for plain text, and import again.",
+        )
 
 
 def is_true(text: str | None) -> bool:

@@ -41,7 +41,7 @@ def convert_section(section: Section) -> Json:
     if section.is_iterative:
         components, edges = {"files": _for_each_file(config, components, policy)}, []
     following = _next(config)
-    _report_strays(whole, config)
+    _report_strays(whole, config, policy)
     if whole.problems:
         components[_free_id("unconverted", components)] = placeholder(whole.problems)
     declared = {
@@ -61,10 +61,14 @@ def convert_section(section: Section) -> Json:
     }
 
 
-def _report_strays(whole: Item, config: Item) -> None:
+def _report_strays(whole: Item, config: Item, policy: str) -> None:
     for value in whole.block.values:
-        if value.key != "type":
-            whole.note(f'"{value.key}" is outside <config>, where ETLp ignores it.', value.key)
+        message = f'"{value.key}" is outside <config>, where ETLp ignores it.'
+        if value.key == "on_error" and value.text.lower() != policy:
+            todo = f'Move it into <config>, or remove it to keep "{policy}", and import again.'
+            whole.problem(value.origin, message, todo)
+        elif value.key != "type":
+            whole.note(message, value.key)
     whole.accept("config", *_PHASES, *(value.key for value in whole.block.values))
     whole.report_the_rest()
     config.accept(*(value.key for value in config.block.values))

@@ -10,6 +10,7 @@ from jobflow.importers.etlp.application import Application
 from jobflow.importers.etlp.connections import connection_of, password_of
 from jobflow.importers.etlp.syntax import Block, Value
 from jobflow.model import templates
+from jobflow.model.interface import MAX_PARAMETER_LENGTH, MAX_REFERENCE_DEPTH
 
 DATABASE = "db"
 
@@ -46,6 +47,9 @@ class Section:
         self.is_iterative = block.text("type").lower() == "iterative"
         self.config = block.merged("config")
         self.parameters: Json = {"app_root": literal(str(application.root))}
+        # Their text, with the defaults put in.
+        self._known = {"app_root": str(application.root)}
+        self._depth = 0
         self.records: Json = {}
         self.connections: Json = {}
         environment = application.environment
@@ -66,18 +70,30 @@ class Section:
     def known(self, text: str) -> str:
         """A template's text with the defaults put in. Secrets and entries are left."""
 
-        def lookup(name: str) -> str:
-            return self.known(self.parameters[name]) if isinstance(self.parameters.get(name), str) else name
-
-        return str(templates.fill(text, lookup))
+        return str(templates.fill(text, lambda name: self._known.get(name, name)))
 
     def _parameter(self, key: str) -> str:
         name = re.sub(r"^(?=\d)|\W", "_", key, flags=re.ASCII)
         if name not in self.parameters:
             # Settles a value that refers to itself.
-            self.parameters[name] = f"%{key}%"
-            self.parameters[name] = self._default(self._values[key])
+            self.parameters[name] = self._known[name] = f"%{key}%"
+            self._depth += 1
+            try:
+                self._declare(name, self._values[key])
+            finally:
+                self._depth -= 1
         return name
+
+    def _declare(self, name: str, value: Value) -> None:
+        if self._depth > MAX_REFERENCE_DEPTH:
+            raise JobflowError(
+                f"{value.origin}: Placeholders are nested more than {MAX_REFERENCE_DEPTH} deep."
+            )
+        default = self._default(value)
+        known = self.known(default) if isinstance(default, str) else name
+        if len(known) > MAX_PARAMETER_LENGTH:
+            raise JobflowError(f'{value.origin}: "{value.key}" grows past {MAX_PARAMETER_LENGTH} characters.')
+        self.parameters[name], self._known[name] = default, known
 
     def _default(self, value: Value) -> str | Json:
         if value is self.application.environment.find("password"):

@@ -10,8 +10,9 @@ from jobflow.importers.conversion import Origin
 from jobflow.model.document import read_text
 
 MAX_INCLUDES = 1000
+MAX_INCLUDE_DEPTH = 50
 
-_TAG = re.compile(r"<\s*(?P<end>/)?\s*(?P<name>[^<>]*?)\s*(?P<empty>/)?\s*>")
+_TAG = re.compile(r"<\s*+(?P<end>/)?\s*+(?P<name>(?:\s*+[^<>\s])*?)\s*+(?P<empty>/)?\s*+>")
 _INCLUDE = re.compile(r'(?i)<<include\s+"?(.+?)"?\s*>>')
 _HERE = re.compile(r"([^\s=]+)\s*=?\s*<<\s*(\w+)")
 _PAIR = re.compile(r"(wait time|[^\s=]+)\s*=?\s*(.*)")
@@ -88,13 +89,18 @@ def parse(path: Path) -> Block:
 
 def _statements(path: Path, outer: list[Path], included: list[Path]) -> Iterator[tuple[Origin, str | Value]]:
     """Each value, and the text of each tag."""
-    lines = enumerate(re.split(r"\r\n?|\n", read_text(path, str(path))), 1)
+    content = read_text(path, str(path))
+    if "\0" in content:
+        raise JobflowError(f"{path.name} is not text: it holds a NUL character.", "Save it as UTF-8.")
+    lines = enumerate(re.split(r"\r\n?|\n", content), 1)
     for number, line in _joined(lines):
         origin = Origin(path.name, number)
         if include := _INCLUDE.fullmatch(line):
             included.append(target := (path.parent / include[1]).resolve())
             if target in outer or len(included) > MAX_INCLUDES:
                 raise JobflowError(f"{origin}: Files include each other, or more than {MAX_INCLUDES} times.")
+            if len(outer) == MAX_INCLUDE_DEPTH:
+                raise JobflowError(f"{origin}: Files are included more than {MAX_INCLUDE_DEPTH} deep.")
             yield from _statements(target, [*outer, target], included)
         elif here := _HERE.fullmatch(line):
             yield origin, Value(here[1].lower(), _here_document(lines, here[2], origin), origin)

@@ -39,6 +39,22 @@ def _quote(part: Part, metadata: Metadata) -> str | None:
     return character if len(character) == 1 else '"'
 
 
+def _takes_both_quotes(part: Part, metadata: Metadata) -> bool:
+    character = part.peek("quoteCharacter") or metadata.own.get("quoteChar", "")
+    return bool(_quote(part, metadata)) and len(character) != 1
+
+
+def _single_quote_guards(part: Part, metadata: Metadata) -> list[str]:
+    """Our reader has one quote character. Text in the other would keep its quotes, so it fails instead."""
+    names = [field["name"] for field in metadata.fields if kind_of(field) == "string"]
+    advice = "is in single quotes. Set the reader's quoteCharacter, or remove this line to keep them."
+    return [
+        f"""if ($in.0.{name} ~= " *'.*' *") raiseError("The value of {name} {advice}");"""
+        for name in names
+        if _takes_both_quotes(part, metadata)
+    ]
+
+
 def _require_text(metadata: Metadata) -> None:
     for field in metadata.fields:
         if kind_of(field) == "byte" or field.get("format", "").upper().startswith("BINARY:"):
@@ -77,7 +93,7 @@ def reading_layout(part: Part, metadata: Metadata) -> Json:
     if not endings and list(layout) != ["widths"]:
         endings = [_END_OF_FILE]
     is_lines = endings and set(endings) <= LINE_ENDS
-    if quote and len(part.peek("quoteCharacter") or metadata.own.get("quoteChar", "")) != 1:
+    if _takes_both_quotes(part, metadata):
         part.note("Only \" quotes a value here. If the file quotes with ', set quoteCharacter.")
     usual = metadata.own.get("skipSourceRows", str(int(is_true(metadata.own.get("skipFirstLine")))))
     skipped = (
@@ -173,7 +189,7 @@ def reader(part: NodePart) -> Json:
         "mergeDelimiters": part.value("treatMultipleDelimitersAsOne"),
         "skipBlankRows": False,
         "excessDigits": "cut" if any(kind_of(field) == "decimal" for field in metadata.fields) else None,
-        **files.fill_fields(part, link, changes),
+        **files.fill_fields(part, link, _single_quote_guards(part, metadata) + changes),
     }
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from jobflow.importers.cloverdx.metadata import Metadata
+from jobflow.importers.cloverdx.metadata import Attributes, Metadata
 from jobflow.importers.cloverdx.part import NodePart
 from jobflow.importers.cloverdx.sources import Unsupported
 from jobflow.importers.conversion import Json
@@ -65,29 +65,34 @@ def _order(part: NodePart, name: str, direction: str = "a") -> list[str]:
     return [f"{field} desc" if (order or direction).lower() == "d" else field for field, order in keys]
 
 
-def _require_code_order(part: NodePart, names: list[str]) -> None:
-    link = part.inputs.get(0)
-    for field in link.metadata.fields if link and link.metadata else ():
-        if field["name"] in names and field["type"] == "string" and field.get("locale"):
-            raise Unsupported(
-                f'It sorts "{field["name"]}" by the rules of the locale {field["locale"]}.',
-                "Remove the locale to sort by character code, or sort by a key that a Map computes.",
-            )
+def _collated(part: NodePart, key: list[str]) -> Attributes | None:
+    """The first field of a key whose text is ordered by the rules of a locale."""
+    names = [each.split()[0] for each in key]
+    fields = (field for link in part.inputs.values() if link.metadata for field in link.metadata.fields)
+    return next((f for f in fields if f["name"] in names and f["type"] == "string" and f.get("locale")), None)
+
+
+def _in_code_order(part: NodePart, key: list[str]) -> list[str]:
+    if field := _collated(part, key):
+        raise Unsupported(
+            f'It orders "{field["name"]}" by the rules of the locale {field["locale"]}.',
+            "Remove the locale to sort by character code, or sort by a key that a Map computes.",
+        )
+    return key
 
 
 def sort(part: NodePart) -> Json:
     part.ignore(*_SORT_TUNING)
     part.expect(useI18N="false", caseSensitive="true")
     key = _order(part, "groupKey") + _order(part, "sortKey", part.fixed("sortOrder", "a")[0])
-    _require_code_order(part, [each.split()[0] for each in key])
-    return {"type": "Sort", "sortKey": key}
+    return {"type": "Sort", "sortKey": _in_code_order(part, key)}
 
 
 def merge(part: NodePart) -> Json:
     _close_input_gaps(part)
     _to_all_outputs(part)
     part.expect(equalNULL="true")
-    return {"type": "Merge", "mergeKey": _order(part, "mergeKey")}
+    return {"type": "Merge", "mergeKey": _in_code_order(part, _order(part, "mergeKey"))}
 
 
 def gather(part: NodePart) -> Json:
@@ -233,11 +238,12 @@ def hash_join(part: NodePart) -> Json:
 
 
 def merge_join(part: NodePart) -> Json:
-    """A key in descending order needs no sorted join: HashJoin keeps the master's order too."""
+    """A descending or a locale's order needs no sorted join: HashJoin keeps the master's order too."""
     text = part.fixed("joinKey")
     master, *slaves = (list(_pairs(each)) for each in text.split("#") if each.strip(" ;"))
     keys = [dict(zip(master, slave, strict=True)) for slave in slaves] or [_pairs(text)]
-    type = "MergeJoin" if part.flag("ascendingInputs", True) and "(d)" not in text else "HashJoin"
+    is_ascending = part.flag("ascendingInputs", True) and "(d)" not in text
+    type = "MergeJoin" if is_ascending and not _collated(part, master) else "HashJoin"
     return _join(part, type, keys, "all" if part.flag("slaveDuplicates", True) else "last")
 
 
