@@ -35,6 +35,7 @@ COMMANDS = {
     "test": "test",
     "tokens": "users",
     "users": "users",
+    "watermarks": "watermarks",
 }
 
 FAILED = 1

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 
-def _assignments(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def assignments(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     pairs = [value.partition("=") for value in values]
     if not all(name and equals for name, equals, _ in pairs):
         # The value is not repeated, as it may be a password.
@@ -19,7 +19,7 @@ parameters = click.option(
     "parameters",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=_assignments,
+    callback=assignments,
     help="Set a parameter.",
 )
 dictionary = click.option(
@@ -27,7 +27,7 @@ dictionary = click.option(
     "--dictionary",
     multiple=True,
     metavar="ENTRY=VALUE",
-    callback=_assignments,
+    callback=assignments,
     help="Set an input entry.",
 )
 settings = click.option(
@@ -36,7 +36,7 @@ settings = click.option(
     "settings",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=_assignments,
+    callback=assignments,
     help="Set one of the component's settings.",
 )
 profile = click.option(
