@@ -94,7 +94,7 @@ def sheets_of_job(job: Job, *, with_children: bool = False) -> list[Sheet]:
     positions = {job: 0}
     for index, sheet in enumerate(sheets if with_children else ()):
         for node in sheet.job.nodes.values():
-            if node.child and isinstance(node.component, Action) and node.component.runs_child:
+            if node.child and (not isinstance(node.component, Action) or node.component.runs_child):
                 at = positions.setdefault(node.child, len(sheets))
                 if at == len(sheets):
                     sheets.append(Sheet(node.child, node.child.name))

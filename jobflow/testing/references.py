@@ -71,11 +71,12 @@ class References:
         node = job.nodes[id]
         if not rest:
             return node
-        action = node.component
-        if not (isinstance(action, Action) and action.runs_child):
+        component = node.component
+        naming = {name for name, each in settings_of(component.Settings).items() if each.role == "job"}
+        if not (component.runs_child if isinstance(component, Action) else naming):
             raise self._refuse(pointer, f'"{id}" ({node.type}) runs no child job.', None, is_key)
-        roles = settings_of(action.Settings)
-        if node.child is None or any(roles[name].role == "job" for name in action.assigned(0)):
+        mappings = (code.program for code in node.codes if code.setting == "inputMapping")
+        if node.child is None or any(naming.intersection(each.assigned.get(0, ())) for each in mappings):
             return None
         return self.find(node.child, pointer, tuple(rest))
 

@@ -185,3 +185,17 @@ def test_exit_statuses_and_junit(project):
     write(project)
     done = project.cli("test", "job.json")
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "1 case: 1 passed, 0 failed.")
+
+
+@pytest.mark.parametrize("is_inline", [True, False])
+def test_a_case_reaches_into_the_child_of_an_intake(project, is_inline):
+    components = {"decrypt": script("exit 1"), "end": {"type": "Success"}}
+    entries = {name: {"type": "string", "input": True} for name in ("path", "name")}
+    project.job(components, "decrypt > end", name="file.json", dictionary=entries)
+    inline = {"kind": "jobflow", "components": components, "edges": [{"from": "decrypt", "to": "end"}]}
+    child = {"job": inline} if is_inline else {"jobURL": "file.json"}
+    project.job({"intake": {"type": "ProcessFiles", "incomingURL": "in", **child}})
+    files, expect = {"in/a": "1", "in/b": "2"}, {"tokens": [{"to": "intake/end", "count": 2}]}
+    assert failures(project, files=files, replace={"intake/decrypt": {}}, expect=expect) == ""
+    with pytest.raises(InvalidJob, match='Did you mean "decrypt"'):
+        failures(project, replace={"intake/decript": {}})
