@@ -5,6 +5,7 @@ import os
 import re
 import selectors
 import shlex
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -173,7 +174,14 @@ def run(
     try:
         with step.files.connect_ssh(url, connection) as transport, transport.open_session() as channel:
             step.check_cancelled()
-            channel.exec_command(_COMMAND.format(size=len(supervisor)))
+            # paramiko would wait for the answer without end.
+            timer = threading.Timer(transport.channel_timeout, transport.close)
+            timer.daemon = True
+            timer.start()
+            try:
+                channel.exec_command(_COMMAND.format(size=len(supervisor)))
+            finally:
+                timer.cancel()
             channel.settimeout(POLL_SECONDS)
             conversation = _Conversation(step, channel, stdout, stderr)
             conversation.send(supervisor)
