@@ -50,7 +50,8 @@ def _show_one(component: Json) -> None:
     page.write_text(f"{component['type']}: {component['description']}")
     if component["action"]:
         page.write_paragraph()
-        page.write_text(f"An action, {'' if component['repeatable'] else 'not '}repeatable by default.")
+        usual = "repeatable by default" if component["repeatable"] else "not repeatable by default"
+        page.write_text("An action." if "repeatable" in component["description"] else f"An action, {usual}.")
     settings = component["settings"]
     sections = {
         "Ports": [(side, ports_of(component[side])) for side in ("inputs", "outputs")],

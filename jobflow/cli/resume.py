@@ -1,10 +1,12 @@
 import sys
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
 from jobflow.cli import options
+from jobflow.cli.history import put_table
 from jobflow.cli.output import json_printer, plural, printable
 from jobflow.cli.running import Display, RunCommand, present, running_options
 from jobflow.model.project import Project
@@ -31,6 +33,9 @@ def _ask(name: str) -> str:
 @click.option(
     "--in-doubt", type=click.Choice(["rerun", "skip"]), help="What to do with steps that a crash cut off."
 )
+@click.option(
+    "--keep-finished", is_flag=True, help="Keep what has finished, even if the job has changed since."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would be reused and what would run.")
 @running_options
 def resume(
@@ -41,6 +46,7 @@ def resume(
     folder: Path,
     start_from: str | None,
     in_doubt: Literal["rerun", "skip"] | None,
+    keep_finished: bool,
     dry_run: bool,
     executor: str | None,
     **shown: Any,
@@ -48,7 +54,9 @@ def resume(
     """Carry on with a run that failed, was stopped or died, without repeating finished steps."""
     display = Display(**shown)
     ask = _ask if sys.stdin and sys.stdin.isatty() else None
-    request = resuming.ResumeRequest(run_id, parameters, dictionary, start_from, in_doubt, ask)
+    request = resuming.ResumeRequest(
+        run_id, parameters, dictionary, start_from, in_doubt, ask, keeps_finished=keep_finished
+    )
     if dry_run:
         _show_outlook(resuming.preview(Project.around(folder, profile), request), run_id, display)
         return
@@ -84,10 +92,27 @@ def _show_outlook(outlook: resuming.Outlook, run_id: int, display: Display) -> N
     if display.as_json or display.query:
         json_printer(display.query)({"runId": run_id, "plan": steps, "obstacles": obstacles})
         return
-    width = max((len(path) for path, _ in outlook.plan.counts), default=0)
-    for (path, verdict), count in outlook.plan.counts.items():
-        action, reason = ("reuse", "") if verdict is Verdict.REUSED else ("run  ", f": {verdict.value}")
-        print(printable(f"{action}  {path:<{width}}  {plural(count, 'step')}{reason}"))
+    put_table(_plan_rows(outlook.plan))
     print("Then it would run whatever follows. Nothing was changed.")
     for obstacle in obstacles:
         print(printable(f"\nAs it stands, the resume would stop. {obstacle}"))
+
+
+def _plan_rows(plan: Plan) -> list[tuple[str, str, str, str]]:
+    """A row for each component, with the steps of its child jobs indented below it."""
+    order: dict[tuple[str, ...], tuple[int, ...]] = {(): ()}
+    counts: defaultdict[tuple[str, ...], dict[Verdict, int]] = defaultdict(dict)
+    for (path, verdict), count in plan.counts.items():
+        ids = tuple(path.split("/"))
+        counts[ids][verdict] = count
+        for length in range(1, len(ids) + 1):
+            order.setdefault(ids[:length], (*order[ids[: length - 1]], len(order)))
+    rows = [("COMPONENT", "REUSE", "RUN", "WHY")]
+    for ids in sorted(order, key=order.__getitem__)[1:]:
+        reused, others = counts[ids].pop(Verdict.REUSED, 0), counts[ids]
+        why = ", ".join(
+            f"{f'{count:,} ' if len(others) > 1 else ''}{each.value}" for each, count in others.items()
+        )
+        name = "  " * (len(ids) - 1) + ids[-1].replace("phase:", "phase ")
+        rows.append((name, f"{reused:,}", f"{sum(others.values()):,}", why))
+    return rows

@@ -12,14 +12,14 @@ from jobflow.cli.history import all_projects, find_job, job_option, local_time, 
 from jobflow.cli.output import json_printer, plural, say
 from jobflow.errors import JobflowError
 from jobflow.journal import status
-from jobflow.journal.history import Json, RunFilter
+from jobflow.journal.history import History, Json, RunFilter
 from jobflow.journal.store import Journal
 from jobflow.model.project import CONFIG_NAME, Project
 from jobflow.model.values import parse_duration
 from jobflow.runtime.history import open_history
 
 DEFAULT_LINES = 20
-MAX_NOTE_LENGTH = 100
+MAX_NOTE_LENGTH = 120
 STATUSES = (status.RUNNING, status.FINISHED_OK, status.ERROR, status.ABORTED, status.DEAD)
 
 
@@ -73,7 +73,7 @@ def runs(
         listed = islice(found, DEFAULT_LINES if is_cut else limit or None)
         if print_json:
             print_json(listed)
-        elif rows := [_row(run, project.zone) for run in listed]:
+        elif rows := [_row(history, run, project.zone) for run in listed]:
             put_table([("RUN", "STATUS", f"STARTED ({project.zone})", "TOOK", "JOB", ""), *rows])
             if is_cut and any(found):
                 say(f"These are the newest {DEFAULT_LINES}; --limit 0 lists all.")
@@ -98,13 +98,15 @@ def _moment(option: str, text: str | None, zone: tzinfo, days_after_a_date: int)
     )
 
 
-def _note(run: Json) -> str:
-    text = " ".join((run["error"] or "").split())
-    if len(text) > MAX_NOTE_LENGTH:
-        return f"...{text[-MAX_NOTE_LENGTH:]}"
-    return text or (plural(len(run["warnings"]), "warning") if run["warnings"] else "")
+def _note(history: History, run: Json) -> str:
+    attempt, error = history.gist(run)
+    warned = plural(len(run["warnings"]), "warning") if run["warnings"] else ""
+    text = "; ".join(
+        filter(None, [f"attempt {attempt}" * (attempt > 1), " ".join((error or warned).split())])
+    )
+    return text if len(text) <= MAX_NOTE_LENGTH else f"{text[: MAX_NOTE_LENGTH - 3]}..."
 
 
-def _row(run: Json, zone: tzinfo) -> tuple[str, ...]:
+def _row(history: History, run: Json, zone: tzinfo) -> tuple[str, ...]:
     started = local_time(run["startTime"], zone)
-    return str(run["runId"]), run["status"], started, took(run["duration"]), run["job"], _note(run)
+    return str(run["runId"]), run["status"], started, took(run["duration"]), run["job"], _note(history, run)

@@ -69,12 +69,11 @@ def draw(root: Branch, height: int, encoding: str) -> list[Row]:
 def _rows(branch: Branch, indent: str, detail: int) -> Iterator[Row]:
     run, result = branch.run, branch.result
     end = result.end_time.timestamp() if result and result.end_time else None
-    label = run.request.label and run.session.masker.mask(run.request.label)
     yield [
         (indent, ""),
         _MARKS.get(result.status if result else status.RUNNING, _FAILED),
         (f" {run.job.name}", "bold"),
-        (f"  {label or f'run {run.id}'}  {_elapsed(run.start_time.timestamp(), end)}", "dim"),
+        (f"  {run.title or f'run {run.id}'}  {_elapsed(run.start_time.timestamp(), end)}", "dim"),
     ]
     indent += "  "
     ids = [node.id for nodes in run.job.phases.values() for node in nodes]

@@ -108,6 +108,18 @@ class History:
                     yield run
             before = rows[-1]["id"]
 
+    def gist(self, run: Json) -> tuple[int, str | None]:
+        """A run's attempt, and its error without the hint and all of the path but the last component."""
+        for attempt, stored in self.journal.read(
+            "SELECT attempt, failure FROM runs WHERE id = ?", run["runId"]
+        ):
+            if not (run["error"] and stored):
+                return attempt, None
+            failure = parse_stored(stored)
+            names = [frame["component"] for frame in failure["path"] if frame["component"]]
+            return attempt, ": ".join([*names[-1:], failure["message"]])
+        return 1, None
+
     def jobs(self, project: str | None) -> list[str]:
         """The jobs that have top-level runs."""
         where, values = RunFilter(project).as_sql()

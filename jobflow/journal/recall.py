@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.journal import status
-from jobflow.journal.codec import Codec, decode_masked
+from jobflow.journal.codec import Codec
 from jobflow.journal.recorder import FACTS_UNDER
 from jobflow.journal.store import Journal
 
@@ -103,13 +103,6 @@ class Recall:
             f" WHERE run_id IN family AND (steps.status = 'RUNNING' OR {_FAILED_IN_DOUBT}) AND NOT repeatable",
             root_id,
         )
-
-    def pending_files(self) -> list[str]:
-        """The staged files, of any run, that a resume would still put in place."""
-        rows = self._journal.read("SELECT notes FROM steps WHERE status = 'PUBLISHING'")
-        return [
-            each["staged"] for (notes,) in rows for each in decode_masked(notes)["pending"] if each["staged"]
-        ]
 
     def jobs_called_by(self, root_id: int, component: str | None) -> list[str]:
         """The child jobs that a component ran, or that any did."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -107,6 +108,8 @@ def see_through(run: Run, options: Options) -> RunResult:
     session = run.session
     assert run.lock
     _keep_executor(run, options.executor)
+    if run.replay:
+        run.recorder.log(None, None, time.time(), "info", f"Resumed, as attempt {run.recorder.attempt}.")
     with _alerting(run):
         try:
             result = _execute_and_record(run, options)

@@ -6,6 +6,8 @@ import tomllib
 import pytest
 from jsonschema import Draft202012Validator
 
+from tests.runtime.parts import child, count, script
+
 PLUGIN = '''
 from jobflow.api import Action, ActionSettings, Record
 
@@ -136,3 +138,21 @@ def test_a_wrong_command_line_still_prints_the_json_object(project, arguments):
 def test_a_setting_from_another_tool_leads_to_ours(project, setting, value, hint):
     project.job({"act": {"type": "ExecuteScript", "script": "true", setting: value}})
     assert hint in project.check()[0].hint
+
+
+def test_a_backfill_that_fails_names_its_day_and_resumes(project):
+    load = script('echo $DAY >> trace; test $DAY != 2 || { echo "no such table" >&2; false; }')
+    project.job({"load": load}, name="day.json", parameters={"DAY": ""})
+    each = child("day.json", inputMapping='$out.parameters.DAY = "" + $in.0.i;')
+    project.job({"count": count(4), "days": each}, "count > days")
+    said = project.cli("run", "job.json").stderr
+    assert "days[DAY=1]/load: FINISHED_OK" in said and said.count("no such table") == 2
+    assert project.cli("runs").stdout.endswith("load: The script exited with status 1: no such table\n")
+    project.job({"load": script("echo $DAY >> trace")}, name="day.json", parameters={"DAY": ""})
+    plan = [
+        line.split() for line in project.cli("resume", 1, "--dry-run", "--keep-finished").stdout.splitlines()
+    ]
+    assert [row[:3] for row in plan if row[0] in ("days", "load")] == [["days", "2", "2"], ["load", "0", "1"]]
+    assert project.cli("resume", 1, "--keep-finished").returncode == 0
+    assert project.lines("trace") == ["0", "1", "2", "2", "3"]
+    assert project.cli("runs").stdout.endswith("attempt 2\n")
