@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from email import policy, utils
 from email.errors import NonASCIILocalPartDefect, ObsoleteHeaderDefect
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from pathlib import Path
@@ -24,6 +25,11 @@ from jobflow.model.smtp import Addresses, AnyCase, SmtpSettings
 __all__ = ["AnyCase", "Mail", "MailRefused", "SmtpSettings", "port_of", "tls_context", "with_connection"]
 
 _PORTS = {"starttls": 587, "ssl": 465}
+# Bodies are encoded to 7 bits, which every server takes.
+_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
+_BLOCK_SIZE = 1 << 16
+# A line may hold 998 characters, and a subject need have no space to fold at.
+_LONGEST_PLAIN_SUBJECT = 900
 _OPTION_NAMES = {"user": "smtpUser", "password": "smtpPassword"}
 
 
@@ -96,6 +102,30 @@ def _text(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def _subject(text: str) -> str:
+    is_plain = text.isascii() and text.isprintable() and len(text) < _LONGEST_PLAIN_SUBJECT
+    return Header(text, "us-ascii" if is_plain else "utf-8", header_name="Subject").encode()
+
+
+def _in_header(address: Address) -> str:
+    if address.addr_spec.isascii():
+        return utils.formataddr((_one_line(_text(address.display_name)), address.addr_spec))
+    return str(address)
+
+
+def _send_content(smtp: smtplib.SMTP, content: bytes, before_end: Callable[[], None]) -> None:
+    """smtplib's `data` allows one timeout for all of a large mail, and hides whether its end was sent."""
+    if (reply := smtp.docmd("DATA"))[0] != 354:
+        raise smtplib.SMTPDataError(*reply)
+    quoted = content.replace(b"\n.", b"\n..").removesuffix(b"\r\n")
+    for start in range(0, len(quoted), _BLOCK_SIZE):
+        smtp.send(quoted[start : start + _BLOCK_SIZE])
+    before_end()
+    smtp.send(b"\r\n.\r\n")
+    if (reply := smtp.getreply())[0] != 250:
+        raise smtplib.SMTPDataError(*reply)
+
+
 def _is_loopback(smtp: smtplib.SMTP) -> bool:
     return smtp.sock is not None and ipaddress.ip_address(smtp.sock.getpeername()[0]).is_loopback
 
@@ -114,13 +144,14 @@ class Mail:
         if not self.recipients or len(senders) != 1:
             raise MailRefused("A mail needs one sender and at least one recipient.", 'Set "from" and "to".')
         self._sender = senders[0].addr_spec
-        # Bodies are encoded to 7 bits, which every server takes.
-        self._message = message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
+        self._message = message = EmailMessage(_POLICY)
         replies = _addresses(settings.reply_to, "replyTo")
+        self._needs_utf8 = not all(each.addr_spec.isascii() for each in senders + to + cc + bcc + replies)
+        # Folded here, since the policy's folding loses spaces and encodes the commas between addresses.
         for name, addresses in (("From", senders), ("To", to), ("Cc", cc), ("Reply-To", replies)):
             if addresses:
-                message[name] = addresses
-        message["Subject"] = _one_line(_text(subject))
+                message.set_raw(name, ",\n ".join(map(_in_header, addresses)))
+        message.set_raw("Subject", _subject(_one_line(_text(subject))))
         message["Date"] = utils.formatdate(localtime=True)
         message["Message-ID"] = self.id = utils.make_msgid(domain=socket.gethostname())
         if html and not text:
@@ -141,20 +172,21 @@ class Mail:
         self,
         root: Path,
         seconds: float | None,
-        before_data: Callable[[], None] = lambda: None,
+        before_end: Callable[[], None] = lambda: None,
         *,
         allows_partial: bool = False,
     ) -> list[str]:
-        """Send to every recipient or to none. With `allows_partial`, gives the refusals of the others."""
+        """Send to every recipient or to none. With `allows_partial`, gives the refusals of the others.
+
+        Until `before_end` is called, the mail has certainly not been delivered.
+        """
         server = f"{self._settings.smtp_server}:{port_of(self._settings)}"
         try:
             with closing(self._connect(root, seconds)) as smtp:
                 self._log_in(smtp, root)
                 refusals = self._address(smtp, allows_partial)
-                content = self._message.as_bytes(policy=policy.SMTPUTF8 if self._needs_utf8 else None)
-                before_data()
-                if (reply := smtp.data(content))[0] != 250:
-                    raise smtplib.SMTPDataError(*reply)
+                content = self._message.as_bytes(policy=_POLICY.clone(utf8=self._needs_utf8))
+                _send_content(smtp, content, before_end)
                 with suppress(OSError):
                     smtp.putcmd("quit")
                 return refusals
@@ -169,11 +201,12 @@ class Mail:
             raise MailRefused(f"The mail server {server} cannot be used: {error}") from None
         except (OSError, UnicodeError) as error:
             reason = getattr(error, "strerror", None) or getattr(error, "reason", None) or error
-            raise JobflowError(f"Sending mail through {server} failed: {str(reason).rstrip('.')}.") from None
-
-    @property
-    def _needs_utf8(self) -> bool:
-        return not all(each.isascii() for each in (self._sender, *self.recipients))
+            if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
+                reason = "the server did not answer in time"
+            hint = 'Check the server, the port and "connSecurity".'
+            raise JobflowError(
+                f"Sending mail through {server} failed: {str(reason).rstrip('.')}.", hint
+            ) from None
 
     def _tls(self, root: Path) -> ssl.SSLContext:
         return tls_context(root, self._settings.ca_file, verify=not self._settings.trust_invalid_certificate)

@@ -5,6 +5,7 @@ import pytest
 from jobflow import JobflowError
 from tests.runtime.test_secrets import FORMS
 from tests.servers.base import HOST, PASSWORD
+from tests.servers.relay import Relay
 from tests.servers.smtp import run_mail_server
 
 LOGIN = {"smtpUser": "me", "smtpPassword": PASSWORD}
@@ -116,3 +117,28 @@ def test_a_mapping_gives_one_attachment_or_several(project, smtp, value, names):
         project.write(name, "text")
     mail(project, smtp, inputMapping=f"$out.0.attachments = {value};").succeed()
     assert [each.get_filename() for each in smtp.messages[0].iter_attachments()] == names
+
+
+def test_long_headers_in_any_letters_and_leading_dots_arrive_whole(project, smtp):
+    subject, body = "Müller Zahlungsverkehrsübersicht Übersicht für", "a\n.\n..b\n."
+    names = {"a 日本語のレポート": f"u0{'x' * 15}@example.com", "Müller, a": "u1@example.com"}
+    to = [f'"{name}" <{address}>' for name, address in names.items()]
+    mail(project, smtp, subject=subject, body=body, to=to, cc="Žofie <žofie@example.com>").succeed()
+    mail(project, smtp, subject=subject, body=body, to=to).succeed()
+    assert smtp.recipients[0][-1] == "žofie@example.com"
+    for message in smtp.messages:
+        assert (message["Subject"], message.get_content().splitlines()) == (subject, body.splitlines())
+        assert {each.display_name: each.addr_spec for each in message["To"].addresses} == names
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("cut", "failed"), ("freeze", "did not answer in time")])
+def test_a_mail_that_broke_off_is_sent_by_a_resume(project, smtp, monkeypatch, fault, cause):
+    project.write("large.bin", bytes(4_000_000))
+    with Relay(smtp.port, narrow=True) as relay, monkeypatch.context() as patch:
+        patch.setattr("jobflow_components.services.limits.SILENCE_SECONDS", 1)
+        relay.break_after(50_000, fault)
+        assert cause in mail(project, smtp, smtpPort=relay.port, attachments="large.bin").fail()
+        relay.mend()
+        patch.undo()
+        assert project.resume().ok
+    assert len(smtp.messages) == 1
