@@ -62,6 +62,8 @@ def _replace(path: Path, content: bytes, mode: int, locked_folder: int) -> None:
     temporary = path.with_name(f".{path.name}.part")
     temporary.unlink(missing_ok=True)
     with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with suppress(FileNotFoundError):
+            os.fchmod(file.fileno(), path.stat().st_mode & 0o777)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
@@ -78,8 +80,14 @@ class SecretStore:
         return sorted(self._read())
 
     def get(self, name: str) -> str | None:
-        token = self._read().get(name)
-        return None if token is None else self._decrypt(token)
+        tokens = self._read()
+        if name not in tokens:
+            return None
+        if (value := self._decrypt(tokens[name])) is None:
+            self._check_key(tokens)
+            hint = f"Restore the file, or run `jobflow secret set {name}`."
+            raise Refused(f'The secret "{name}" in {self.path} is damaged, or is from another store.', hint)
+        return value
 
     def set(self, name: str, value: str) -> None:
         data = value.encode(errors="surrogateescape")
@@ -104,11 +112,10 @@ class SecretStore:
         with _explaining(self.path), _locked(self._root) as folder:
             tokens = self._read()
             # A store must never come to need two keys.
-            if tokens:
-                self._decrypt(next(iter(tokens.values())))
+            self._check_key(tokens)
             yield tokens
             text = json.dumps({"version": VERSION, "secrets": tokens}, indent=2, sort_keys=True) + "\n"
-            _replace(self.path, text.encode(), 0o666, folder)
+            _replace(self.path.resolve(), text.encode(), 0o666, folder)
 
     def _read(self) -> dict[str, str]:
         stored = None
@@ -149,13 +156,16 @@ class SecretStore:
         except ValueError:
             raise self._key_error("is not a Fernet key") from None
 
-    def _decrypt(self, token: str) -> str:
+    def _check_key(self, tokens: dict[str, str]) -> None:
+        if tokens and all(self._decrypt(token) is None for token in tokens.values()):
+            raise self._key_error("does not fit, or the store was altered")
+
+    def _decrypt(self, token: str) -> str | None:
         from cryptography.fernet import InvalidToken
 
-        try:
-            return self._cipher().decrypt(token.encode()).decode(errors="surrogateescape")
-        except InvalidToken:
-            raise self._key_error("does not fit, or the store was altered") from None
+        with suppress(InvalidToken):
+            return self._cipher().decrypt(token.encode(errors="replace")).decode(errors="surrogateescape")
+        return None
 
     def _key_error(self, problem: str) -> Refused:
         source = KEY_VARIABLE if os.environ.get(KEY_VARIABLE) else key_path()

@@ -25,7 +25,7 @@ class Delivery:
     def __init__(self, project: Project, alert: Alert, moment: float) -> None:
         self._project = project
         self._alert = alert
-        self._time = to_json(datetime.fromtimestamp(moment, UTC))
+        self._time = datetime.fromtimestamp(moment, UTC)
         self._masker = Masker()
 
     def attempt(self, channel: str) -> tuple[bool, str | None]:
@@ -78,7 +78,8 @@ class Delivery:
             )
         self._masker.add("smtpPassword", settings.smtp_password or "")
         text = f"{alert.text(environment)}\n\nProject: {project.root}\nHost: {socket.gethostname()}"
-        mail = Mail(settings, alert.subject(environment), f"{self._masker.mask(text)}\nTime: {self._time}\n")
+        time = f"Time: {self._time.astimezone(project.zone):%Y-%m-%d %H:%M:%S %Z}"
+        mail = Mail(settings, alert.subject(environment), f"{self._masker.mask(text)}\n{time}\n")
         refusals = mail.send(project.root, SEND_SECONDS, allows_partial=True)
         return f"The mail server refused {', '.join(refusals)}." if refusals else None
 
@@ -100,7 +101,7 @@ class Delivery:
             "environment": environment,
             "project": str(self._project.root),
             "host": socket.gethostname(),
-            "time": self._time,
+            "time": to_json(self._time),
             "text": self._masker.mask(alert.text(environment)),
         }
         trust = tls_context(self._project.root, webhook.ca_file)

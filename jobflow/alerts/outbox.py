@@ -20,6 +20,7 @@ IMMEDIATE_TRIES = 3
 LONGEST_PAUSE_SECONDS = 900
 GIVE_UP_SECONDS = 7 * 86_400
 
+_RESUMED = "has since been resumed"
 _WATCHED = (
     "SELECT runs.*, watched.attempt AS watched_attempt, watched.profile AS watched_profile, overlong_time"
     " FROM watched CROSS JOIN runs ON id = run_id WHERE watched.project = ?"
@@ -55,9 +56,7 @@ def _work(project: Project, alert: Alert | None) -> list[str]:
 def _alert_for_end(row: sqlite3.Row) -> Alert | None:
     run = RunResult.from_journal(row, None, is_alive=False)
     if row["attempt"] != row["watched_attempt"]:
-        return Alert(
-            "dead", run.job, "Its process was lost. It has since been resumed.", run.run_id, status.DEAD
-        )
+        return Alert("dead", run.job, "Its process was lost.", run.run_id, status.DEAD, _RESUMED)
     if run.status == status.DEAD:
         event, cause = "dead", f"Its process ({row['pid']}) is gone: it was killed, or the machine went down."
     elif run.ok:
@@ -118,15 +117,24 @@ class _Outbox:
             if route in broken or not self._claim(row):
                 continue
             alert = Alert(**json.loads(row["alert"]))
-            is_sent, problem = Delivery(self._under(row["profile"]), alert, row["time"]).attempt(
-                row["channel"]
-            )
+            delivery = Delivery(self._under(row["profile"]), self._with_sequel(alert), row["time"])
+            is_sent, problem = delivery.attempt(row["channel"])
             message = self._record(row, alert, is_sent, problem)
             if problem:
                 problems.append(message)
             if not is_sent:
                 broken.add(route)
         return problems
+
+    def _with_sequel(self, alert: Alert) -> Alert:
+        """An alert that was held up must not send anyone to resume a run that has been."""
+        sql = "SELECT id, status FROM runs WHERE id = ?"
+        for run in self._journal.read(sql, alert.run_id) if alert.is_resumable else ():
+            if run["status"] == status.FINISHED_OK:
+                return alert._replace(sequel="has since succeeded")
+            if run["status"] == status.RUNNING and self._journal.is_alive(run["id"]):
+                return alert._replace(sequel=_RESUMED)
+        return alert
 
     def _under(self, profile: str | None) -> Project:
         profile = profile if profile in self._project.config.profiles else None

@@ -8,6 +8,7 @@ import pytest
 
 from jobflow import JobflowError
 from jobflow.alerts import Alert, send, sweep
+from jobflow.journal.store import Journal
 from jobflow.model.project import Project
 from tests.projects import wait_until
 from tests.runtime.parts import child, script
@@ -139,3 +140,17 @@ def test_sweeps_at_the_same_moment_send_one_alert(project, web, events):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(sweep, [Project(project.root)] * 8))
     assert events() == [("failed", 1)]
+
+
+def test_an_alert_that_was_held_up_says_what_became_of_the_run(project, web, events):
+    web.on("/", (500, ""))
+    project.job({"s": script("test -e go")})
+    project.fail()
+    project.write("go", "")
+    assert project.resume().ok
+    web.on("/", (200, ""))
+    with Journal(project / ".jobflow") as journal, journal.transaction() as connection:
+        connection.execute("UPDATE alerts SET due_time = 0")
+    sweep(Project(project.root))
+    text = json.loads(web.requests[-1].body)["text"]
+    assert "failed, and has since succeeded" in text and "jobflow resume" not in text

@@ -84,3 +84,14 @@ def test_a_python_subprocess_inherits_no_key(project, monkeypatch):
     project.write("look.py", "import os\ndef look():\n    assert 'JOBFLOW_STORE_KEY' not in os.environ\n")
     project.job({"p": {"type": "ExecutePython", "function": "look:look", "timeout": "1m"}})
     project.succeed()
+
+
+def test_one_damaged_secret_is_named_and_can_be_set_again(store):
+    store.set("A", "one")
+    store.set("B", "two")
+    store.path.write_text(store.path.read_text().replace("gAAAA", "gAAAB", 1))
+    store.path.chmod(0o600)
+    with pytest.raises(JobflowError, match=r'The secret "A" .* is damaged'):
+        store.get("A")
+    store.set("A", "again")
+    assert (store.get("A"), store.get("B"), store.path.stat().st_mode & 0o777) == ("again", "two", 0o600)
