@@ -119,6 +119,12 @@ class DecryptFiles(CipherAction):
 
     def work(self, step: Step[Settings]) -> Results:
         settings, keys = step.settings, self.load_keys(step)
+        for url in as_list(settings.source_url) if settings.target_url is None else ():
+            if not (source := step.files.locate(url, settings.source_connection)).is_local:
+                raise JobflowError(
+                    f"Without a target, the plain text of {source} would be written to that server.",
+                    'Set "targetURL", to a folder there if you mean that.',
+                )
         if not self.is_openpgp(settings, keys):
             send = partial(cobblestone.decrypt, _shared_key(keys))
             return self.transfer(step, Rules(send, "decrypt", name_for=_plain_name))

@@ -14,6 +14,7 @@ from jobflow.api import JobflowError
 from jobflow.storage import Location, Progress, StorageError
 
 from .formats import pour
+from .gpg_reports import Report, decryption_fault, encryption_fault
 
 SUFFIXES = (".gpg", ".pgp", ".asc")
 MAX_PASSPHRASE = 1000
@@ -38,13 +39,6 @@ class Key(NamedTuple):
     def is_openpgp(self) -> bool:
         # A binary key starts with the tag of a key packet.
         return b"-----BEGIN PGP" in self.content or self.content.startswith(_KEY_TAGS)
-
-
-class _Report(NamedTuple):
-    succeeded: bool
-    # The words of each status line, by its first one.
-    status: dict[str, list[list[str]]]
-    complaint: str
 
 
 @contextlib.contextmanager
@@ -89,18 +83,17 @@ class Keyring:
         return list(dict.fromkeys(fingerprints))
 
     def encrypt(self, options: Sequence[str], source: Location, target: Location, progress: Progress) -> None:
-        def judge(report: _Report) -> None:
-            if not report.succeeded:
-                hint = 'Check "passphrase" and "recipients", and that no key has expired.'
-                raise StorageError(f"Cannot encrypt {source}: {report.complaint}.", hint)
+        def judge(report: Report) -> None:
+            if fault := encryption_fault(report):
+                raise StorageError(f"Cannot encrypt {source}: {fault[0]}.", fault[1])
 
         self._convert([*options, f"--set-filename={source.name}"], source, target, progress, judge)
 
     def decrypt(
         self, signers: Sequence[str], max_size: int, source: Location, target: Location, progress: Progress
     ) -> None:
-        def judge(report: _Report) -> None:
-            if fault := _decryption_fault(report, signers):
+        def judge(report: Report) -> None:
+            if fault := decryption_fault(report, signers):
                 raise StorageError(f"Cannot decrypt {source}: {fault[0]}.", fault[1])
 
         options = ["--decrypt", f"--max-output={max_size}", *([] if signers else ["--skip-verify"])]
@@ -112,7 +105,7 @@ class Keyring:
         source: Location,
         target: Location,
         progress: Progress,
-        judge: Callable[[_Report], None],
+        judge: Callable[[Report], None],
     ) -> None:
         info, done = source.describe(), 0
 
@@ -134,7 +127,7 @@ class Keyring:
         options: Sequence[str],
         feed: Callable[[Callable[[bytes], object]], object],
         write: Callable[[bytes], object],
-    ) -> _Report:
+    ) -> Report:
         with contextlib.ExitStack() as stack:
             status, log = (stack.enter_context(tempfile.TemporaryFile(dir=self._home)) for _ in range(2))
             reading, writing = os.pipe()
@@ -157,7 +150,7 @@ class Keyring:
             said = [
                 line.removeprefix("gpg: ").strip(" .") for line in _lines(log) if str(self._home) not in line
             ]
-            return _Report(process.returncode == 0, lines, "; ".join(said[-3:]) or "gpg failed")
+            return Report(process.returncode == 0, lines, "; ".join(said[-3:]) or "gpg failed")
 
 
 def _exchange(
@@ -193,24 +186,3 @@ def _exchange(
 def _lines(file: IO[bytes]) -> list[str]:
     file.seek(0)
     return [line.decode(errors="replace").rstrip("\n") for line in file]
-
-
-def _decryption_fault(report: _Report, signers: Sequence[str]) -> tuple[str, str] | None:
-    status = report.status
-    if "--max-output" in report.complaint:
-        return "it is larger than the limit", 'Raise "maxSize".'
-    if "DECRYPTION_OKAY" not in status and report.succeeded:
-        return "it is not encrypted", "Ask the sender for an encrypted file."
-    # VALIDSIG ends with the primary key's fingerprint, and comes for expired and revoked keys too.
-    good = [words[0] for words in status.get("GOODSIG", ())]
-    is_signed = any(
-        words[-1] in signers and words[0].endswith(tuple(good)) for words in status.get("VALIDSIG", ())
-    )
-    if "DECRYPTION_OKAY" in status and signers and not is_signed:
-        return (
-            "it has no valid signature by the signer's key",
-            "Check who sent it, and that their key is current.",
-        )
-    if not report.succeeded:
-        return report.complaint, "Check the key and the passphrase, and that all of the file has arrived."
-    return None

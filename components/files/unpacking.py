@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import lzma
+import os
 import re
 import stat
 import tarfile
@@ -10,15 +11,16 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple
 
 from jobflow.storage import Location, StorageError
 from jobflow.storage.spool import spool_for
+from jobflow.storage.strict_archives import StrictHeader, open_zip
 
 from .formats import Advance, Format, pour
 
 MAX_NAME_PARTS = 200
-_MAX_TAR_HEADER = 1 << 20
+_WINDOWS, _UNIX, _UTF8 = 0, 3, 0x800
 _DAMAGE = (EOFError, OSError, ValueError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 _OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.($|[/\\])")
 
@@ -30,22 +32,13 @@ class Entry(NamedTuple):
     permissions: int | None
 
 
-class _StrictHeader(tarfile.TarInfo):
-    """The library takes a missing or damaged header for the end of the archive."""
-
-    @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-        try:
-            return super().fromtarfile(archive)
-        except tarfile.HeaderError as error:
-            if type(error).__name__ == "EOFHeaderError":
-                raise
-            raise tarfile.ReadError(str(error)) from error
-
-    def _proc_member(self, archive: tarfile.TarFile) -> Any:
-        if self.size < 0 or (self.size > _MAX_TAR_HEADER and not self.isreg()):
-            raise tarfile.ReadError("a header has an impossible size")
-        return super()._proc_member(archive)  # type: ignore[misc]
+def _name_in_zip(entry: zipfile.ZipInfo) -> str:
+    if entry.create_system == _WINDOWS:  # Some programs there separate folders with backslashes.
+        return entry.filename.replace("\\", "/")
+    if entry.create_system == _UNIX and not entry.flag_bits & _UTF8 and entry.filename == entry.orig_filename:
+        # macOS and the zip command store a name's own bytes, which zipfile takes for code page 437.
+        return os.fsdecode(entry.filename.encode("cp437"))
+    return entry.filename
 
 
 class Archive:
@@ -121,14 +114,12 @@ class Archive:
             raise self.refusal(f"it unpacks to more than {self._max_size:,} bytes", 'Raise "maxSize".')
 
     def _zip_entries(self, file: IO[bytes]) -> Iterator[Entry]:
-        with zipfile.ZipFile(file) as archive:
+        with open_zip(file) as archive:
             self._expect(sum(each.file_size for each in archive.infolist()))
             for each in archive.infolist():
                 if each.flag_bits & 1:
                     raise self.refusal("it is protected by a password", "Ask for OpenPGP encryption instead.")
-                # Some Windows programs separate folders with backslashes.
-                name = each.filename.replace("\\", "/") if each.create_system == 0 else each.filename
-                mode = each.external_attr >> 16
+                name, mode = _name_in_zip(each), each.external_attr >> 16
                 # The zip command marks what it read from a pipe as one, but stores the content.
                 is_plain = stat.S_IFMT(mode) in (0, stat.S_IFREG, stat.S_IFDIR, stat.S_IFIFO)
                 yield self._entry(
@@ -137,7 +128,7 @@ class Archive:
 
     def _tar_entries(self, file: IO[bytes]) -> Iterator[Entry]:
         stream: Any = gzip.GzipFile(fileobj=file, mode="rb") if self._kind == "tar.gz" else file
-        with tarfile.TarFile(fileobj=stream, tarinfo=_StrictHeader) as archive:
+        with tarfile.TarFile(fileobj=stream, tarinfo=StrictHeader) as archive:
             for each in archive:
                 self._expect(each.size)
                 opener = None if each.isdir() else partial(archive.extractfile, each)

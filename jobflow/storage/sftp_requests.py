@@ -75,7 +75,9 @@ class Requests:
             if code in (sftp.SFTP_NO_SUCH_FILE, sftp.SFTP_PERMISSION_DENIED):
                 raise OSError(_ERRNOS[code], os.strerror(_ERRNOS[code]))
             text = reply.get_binary().decode(errors="replace")
-            raise OSError(_ERRNOS.get(code, errno.EIO), f'the server answered "{text}"')
+            # OpenSSH has this one word for most causes.
+            guess = ", which can mean a full or read-only disk" if text == "Failure" else ""
+            raise OSError(_ERRNOS.get(code, errno.EIO), f'the server answered "{text}"{guess}')
         return reply
 
     def wait_unless(self, number: int, *codes: int) -> paramiko.Message | None:
@@ -163,7 +165,7 @@ class Upload(io.RawIOBase):
         view = memoryview(data)
         for start in range(0, len(view), _BLOCK_SIZE):
             if len(self._sent) >= _WINDOW:
-                self._confirm(self._sent.popleft())
+                self._requests.wait(self._sent.popleft())
             block = bytes(view[start : start + _BLOCK_SIZE])
             self._sent.append(self._requests.send(sftp.CMD_WRITE, self._handle, int64(self._offset), block))
             self._offset += len(block)
@@ -177,12 +179,4 @@ class Upload(io.RawIOBase):
         self._requests.ignore(synced)  # Servers without this extension refuse it in all sorts of ways.
         self._sent.append(self._requests.send(sftp.CMD_CLOSE, self._handle))
         for number in self._sent:
-            self._confirm(number)
-
-    def _confirm(self, number: int) -> None:
-        try:
             self._requests.wait(number)
-        except OSError as error:
-            if error.errno == errno.EIO:  # This version of SFTP has no code for a full disk.
-                raise OSError(errno.EIO, f"{error.strerror}, which may mean that its disk is full") from error
-            raise

@@ -174,3 +174,17 @@ def test_an_expected_hash(act, place):
     for wrong in ("0" * 64, ""):
         assert right in act("HashFiles", fileURL=place.url("a"), expectedHash=wrong).error
     assert "No file matches" in act("HashFiles", fileURL=place.url("x*")).error
+
+
+def test_a_zip_whose_directory_hides_entries_is_damaged(act, here):
+    content = bytearray(archive("zip", {"one": b"1", "two": b"2"}))
+    content[content.index(b"PK\1\2") + 33] ^= 1  # The length of the first entry's comment.
+    (here.folder / "a.zip").write_bytes(content)
+    assert "cut short, damaged" in act("ExtractFiles", sourceURL=here.url("a.zip"), replace=True).error
+    assert names(here) == ["a.zip"]
+
+
+def test_a_zip_from_macos_keeps_the_letters_of_its_names(act, here):
+    (here.folder / "a.zip").write_bytes(archive("zip", {"..ber": b"1"}).replace(b"..ber", "über".encode()))
+    assert act("ExtractFiles", sourceURL=here.url("a.zip"), replace=True).out
+    assert names(here) == ["über"]

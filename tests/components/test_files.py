@@ -176,7 +176,7 @@ def test_encrypt_and_decrypt(act, place, tmp_path):
 
     def decrypt(content, key_text):
         (place.folder / "f.enc").write_bytes(content)
-        return act("DecryptFiles", sourceURL=place.url("f.enc"), key=key_text).error
+        return act("DecryptFiles", targetURL=place.url(), sourceURL=place.url("f.enc"), key=key_text).error
 
     for content, key_text in [(sealed, "0" * 32), (sealed[:-1], key.read_text()), (b"", key.read_text())]:
         assert "the key is wrong, or the file is cut short" in decrypt(content, key_text)

@@ -98,7 +98,7 @@ def test_a_file_from_gpg_with_a_key_from_a_secret(project, gpg, monkeypatch, scr
 
 def test_a_shared_passphrase_in_both_directions(act, gpg, tmp_path, scratch):
     (tmp_path / "a.gpg").write_bytes(gpg("--symmetric", data=TEXT, passphrase=PHRASE).stdout)
-    assert "Cannot decrypt" in act("DecryptFiles", sourceURL="a.gpg", passphrase="wrong").error
+    assert "passphrase is wrong" in act("DecryptFiles", sourceURL="a.gpg", passphrase="other").error
     assert act("DecryptFiles", sourceURL="a.gpg", passphrase=PHRASE).out
     assert (
         "Cannot encrypt"
@@ -111,14 +111,21 @@ def test_a_shared_passphrase_in_both_directions(act, gpg, tmp_path, scratch):
 def test_nothing_is_published_unless_gpg_vouches_for_it(act, gpg, tmp_path, scratch):
     whole = gpg("-e", "-z0", "-r", "bob@", data=TEXT).stdout
     signer = {"signerKeyFile": gpg.key("ann.pub")}
+    for_ann = gpg("-e", "-r", "ann@", data=TEXT).stdout
+    altered = gpg("-s", "-z0", "-u", "bob@", data=TEXT).stdout.replace(b"amount", b"AMOUNT", 1)
+    forged = gpg("-e", "-z0", "--no-literal", "-r", "bob@", data=altered).stdout
     for content, settings, cause in [
-        (whole[:-30], {}, "Cannot decrypt"),
+        (whole[:-30], {}, "cut short"),
         (whole[:5000] + bytes([whole[5000] ^ 1]) + whole[5001:], {}, "manipulated"),
-        (b"", {}, "Cannot decrypt"),
+        (b"", {}, "not OpenPGP"),
         (gpg("--store", data=TEXT).stdout, {}, "not encrypted"),
-        (gpg("-e", "-r", "ann@", data=TEXT).stdout, {}, "No secret key"),
-        (whole, signer, "no valid signature"),
-        (gpg("-se", "-u", "bob@", "-r", "bob@", data=TEXT).stdout, signer, "no valid signature"),
+        (for_ann, {}, "which is not the one given"),
+        (for_ann, {"keyFile": gpg.key("ann.sec")}, "passphrase is wrong or missing"),
+        (for_ann, {"keyFile": gpg.key("ann.sec"), "passphrase": "other"}, "passphrase is wrong"),
+        (gpg("-e", "--rfc2440", "-r", "bob@", data=TEXT).stdout, {}, "no integrity check"),
+        (whole, signer, "is not signed"),
+        (gpg("-se", "-u", "bob@", "-r", "bob@", data=TEXT).stdout, signer, "is not the signer's key"),
+        (forged, {"signerKeyFile": gpg.key("bob.pub")}, "does not match its content"),
         (whole, {"maxSize": "1KB"}, "maxSize"),
         (whole, {"keyFile": gpg.key("bob.pub")}, "no OpenPGP private key"),
     ]:
@@ -128,6 +135,22 @@ def test_nothing_is_published_unless_gpg_vouches_for_it(act, gpg, tmp_path, scra
             in act("DecryptFiles", sourceURL="a.gpg", **{"keyFile": gpg.key("bob.sec")} | settings).error
         )
         assert not (tmp_path / "a").exists() and not list(tmp_path.glob("*.part"))
+
+
+def test_an_expired_key_is_named(act, gpg, tmp_path, scratch):
+    past = "--faked-system-time=20200101T000000"
+    gpg(past, "--quick-generate-key", "<old@example.org>", "future-default", "default", "1y")
+    gpg("-o", tmp_path / "old.pub", "--export", "old@")
+    assert "has expired" in act("EncryptFiles", sourceURL="old.pub", keyFile="old.pub").error
+
+
+def test_plain_text_goes_to_a_server_only_when_asked(act, gpg, new_place, scratch):
+    partner = new_place("sftp")
+    (partner.folder / "a.gpg").write_bytes(gpg("-e", "-r", "bob@", data=TEXT).stdout)
+    settings = {"sourceURL": partner.url("*.gpg"), "keyFile": gpg.key("bob.sec")}
+    assert "targetURL" in act("DecryptFiles", **settings).error
+    assert partner.names() == ["a.gpg"]
+    assert act("DecryptFiles", targetURL=partner.url(), **settings).out
 
 
 def test_a_killed_run_leaves_no_key_and_no_agent(project, gpg, scratch):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import re
 from urllib.parse import urlsplit
 
@@ -149,3 +150,14 @@ def test_an_ssh_server_that_fails_early(project, sftp_server, monkeypatch, owner
     with Relay(sftp_server) as relay:
         project.job({"list": {"type": "ListFiles", "fileURL": "${REMOTE}"}}, parameters=REMOTE)
         assert re.search(CAUSES[fault], project.fail(parameters=reaching(relay.server.url(), fault)))
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_temporary_folder_is_named(project, new_place, web, monkeypatch):
+    place = new_place("sftp")
+    project.job({"get": {"type": "HTTPConnector", "url": web.url(), "outFileUrl": place.url("f")}})
+    with monkeypatch.context() as patch:
+        patch.setattr("tempfile.TemporaryFile", lambda: open("/dev/full", "r+b"))  # noqa: SIM115
+        assert re.search("No space left.*TMPDIR", project.fail())
+    assert place.names() == []
+    assert project.resume().ok and place.tree() == {"f": "ok"}
