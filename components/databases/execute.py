@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from pydantic import Field
@@ -19,8 +19,9 @@ from jobflow.api import (
 from .binding import Bound, Reference, Values, check_sql, references
 from .drivers import dialect_of
 from .drivers.base import Column, Rows
+from .pool import Pool
 from .reading import Reading
-from .sessions import DatabaseSettings, Pool, Session
+from .sessions import DatabaseSettings, Session
 from .syntax import Statement, split
 
 _BOUNDARY_WORDS = {
@@ -109,9 +110,12 @@ class DatabaseExecute(Action):
             session.is_repeatable &= step.is_repeatable
             yield session
         else:
-            session = Session(Pool.of(step, step.settings.connection), in_transaction=False)
-            with closing(session.driver):
+            session = Session(Pool.of(step, step.settings.connection), step.file, in_transaction=False)
+            try:
                 yield session
+            finally:
+                step.may_have_acted |= session.may_have_committed
+                session.driver.discard()
 
     def _run(
         self, statement: Statement, session: Session, step: Step[Settings]

@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
-from jobflow.api import IntakeFile, JobflowError, parse_type, storable
+from jobflow.api import Context, IntakeFile, JobflowError, Step, parse_type, storable
 
 from .drivers.base import Driver
+from .reporting import report
 from .sessions import Session
 
 TABLE = "jobflow_ledger"
@@ -50,7 +51,7 @@ class Ledger:
     """One writer's load of one file. Use it within `session.using`."""
 
     def __init__(
-        self, session: Session, target: str, file: IntakeFile, writer: str, warn: Callable[[str], None]
+        self, session: Session, target: str, file: IntakeFile, writer: str, owner: Context[Any] | Step[Any]
     ) -> None:
         self._session = session
         self._driver: Driver = session.driver
@@ -59,7 +60,7 @@ class Ledger:
         self._target = target
         self._file = file
         self._writer = writer
-        self._warn = warn
+        self._owner = owner
         # By name and not by id, which would not outlive the journal. Namesakes of all sources share it.
         self._file_key = _key(target, file.canonical_name)
 
@@ -111,7 +112,7 @@ class Ledger:
                 )
             self._take_out(own, id_column())
         elif unplaced and not (own or same) and on_changed != "append":
-            self._warn(
+            self._owner.warn(
                 f"Another {file.canonical_name} was loaded into {self._target} before. It is not known to have "
                 f"come from {file.source}, so its rows stay. They have the file id {unplaced[0].file_id}."
             )
@@ -154,4 +155,6 @@ class Ledger:
                     )
             escaped = self._driver.escape_placeholders
             where = f"{escaped(column)} = {self._driver.placeholder(1)}"
-            self._driver.run(f"DELETE FROM {escaped(self._target)} WHERE {where}", (file_id,))
+            cursor = self._driver.run(f"DELETE FROM {escaped(self._target)} WHERE {where}", (file_id,))
+            deleted = f"{cursor.rowcount:,} old rows deleted from {self._target}"
+            report(self._owner, f"{self._file.name} has changed: {deleted}.")

@@ -10,7 +10,7 @@ from jobflow.storage import Location
 
 from ..intake.sources import source_of
 from .ledger import Ledger, OnChanged
-from .reading import find
+from .reading import Names
 from .sessions import Session
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def is_due(
             if settings.table
             else []
         )
-        place = find(settings.file_id_column or next(iter(named), ""), columns)
+        place = Names(columns).find(settings.file_id_column or next(iter(named), ""))
         if place is None:
             raise JobflowError(
                 "Replacing a file's rows needs the column that holds its id.", 'Set "fileIdColumn".'
@@ -143,4 +143,4 @@ def claim(
             f"This writer has loaded a part of {file.name}, so the ledger would take this one for a repeat.",
             'Tell the parts apart with "ledgerPart", or set "ledger" to false.',
         )
-    return Ledger(session, target, file, writer, owner.warn).claim(on_changed, is_sibling, id_column)
+    return Ledger(session, target, file, writer, owner).claim(on_changed, is_sibling, id_column)

@@ -8,7 +8,7 @@ from jobflow.api import ROWS_PER_BATCH, JobflowError, Step
 
 from .ledger import OnChanged
 from .loading_once import claim
-from .sessions import Pool, Session
+from .sessions import Session
 from .syntax import scan
 
 
@@ -16,9 +16,9 @@ class Database:
     """All that it does is committed when the step succeeds, and rolled back otherwise."""
 
     def __init__(self, step: Step[Any], connection: str) -> None:
-        pool = Pool.of(step, connection)
         self._step = step
-        self._session = step.effects.transaction(pool.address, lambda: Session(pool))
+        self._session = Session.of(step, connection)
+        self._session.is_repeatable &= step.is_repeatable
 
     def execute(self, sql: str, *values: Any) -> list[tuple[Any, ...]]:
         """Run one statement with a value for each `?`, and give its rows."""

@@ -26,28 +26,41 @@ def _loosely(name: str) -> str:
     return name.casefold().replace("_", "").replace(" ", "")
 
 
-def find(name: str, names: Sequence[str]) -> int | None:
-    """The place of a name: as it is, else in any case, else also without underscores and spaces."""
-    for form in (str, str.casefold, _loosely):
-        found = [place for place, each in enumerate(names) if form(each) == form(name)]
-        if len(found) > 1:
-            raise JobflowError(f'More than one column is called "{name}".', "Give each its own name with AS.")
-        if found:
-            return found[0]
-    return None
+class Names:
+    """Finds a column's place by its name: as it is, else in any case, else also without underscores and spaces."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._places: dict[Callable[[str], str], dict[str, list[int]]] = {}
+
+    def find(self, name: str) -> int | None:
+        forms: tuple[Callable[[str], str], ...] = (str, str.casefold, _loosely)
+        for form in forms:
+            if form not in self._places:
+                self._places[form] = {}
+                for place, each in enumerate(self._names):
+                    self._places[form].setdefault(form(each), []).append(place)
+            found = self._places[form].get(form(name), ())
+            if len(found) > 1:
+                hint = "Give each its own name with AS."
+                raise JobflowError(f'More than one column is called "{name}".', hint)
+            if found:
+                return found[0]
+        return None
 
 
 def zone_of(field: RecordField, column: Column, project_zone: tzinfo) -> tzinfo:
     return column.zone or (ZoneInfo(field.time_zone) if field.time_zone else project_zone)
 
 
-def _place_of(field: RecordField, names: list[str]) -> int | None:
-    places = (find(name, names) for name in (field.name, field.label, *field.aliases) if name)
+def _place_of(field: RecordField, names: Names) -> int | None:
+    places = (names.find(name) for name in (field.name, field.label, *field.aliases) if name)
     return next((place for place in places if place is not None), None)
 
 
 def _match(record: Record, names: list[str]) -> list[int | None]:
-    places = [_place_of(field, names) for field in record]
+    index = Names(names)
+    places = [_place_of(field, index) for field in record]
     if len(names) == len(record) and all(place is None for place in places):
         return list(range(len(names)))
     for field, place in zip(record, places, strict=True):

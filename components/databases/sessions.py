@@ -1,4 +1,4 @@
-"""Pooled connections, and the transaction that the components of one step share."""
+"""The transaction that the components of one step share."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -9,14 +9,13 @@ from typing import Any
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import ROWS_PER_BATCH, ConnectionName, Context, JobflowError, Services, Step
+from jobflow.api import ROWS_PER_BATCH, ConnectionName, Context, IntakeFile, JobflowError, Step
 
 from .binding import Bound
-from .drivers import Address
-from .drivers.base import Driver, Result, Rows
+from .drivers.base import Driver, Result, Rows, Trouble
+from .pool import POLL_SECONDS, Pool
 from .spool import spooled
 
-POLL_SECONDS = 0.05
 # A result counts as large after these. Its batches then grow, and are worth importing Polars for.
 SMALL_BATCHES = 3
 _SAVEPOINT = "jobflow_attempt"
@@ -33,78 +32,20 @@ class Refused(JobflowError):
     """The database's own error."""
 
 
-class _Addresses(dict[str, Address]):
-    def close(self) -> None:
-        self.clear()
-
-
-class Pool:
-    """The connections to one database. Its thread interrupts the statements of stopped steps."""
-
-    def __init__(self, name: str, address: Address, services: Services) -> None:
-        self.name, self.address = name, address
-        self.zone, self.folder = services.zone, services.project.home
-        self.idle: list[Driver] = []
-        self.busy: set[Session] = set()
-        self.known_tables: set[str] = set()
-        self._closed = threading.Event()
-        threading.Thread(target=self._watch, name="jobflow-database", daemon=True).start()
-
-    @classmethod
-    def of(cls, services: Services, name: str) -> "Pool":
-        # A child job that runs for each file would work the same address out again and again.
-        connection = services.connection(name)
-        known = services.resource(_Addresses, _Addresses)
-        if (key := f"{name} {connection!r}") not in known:
-            known[key] = Address.of(name, connection, services.project.root)
-        address = known[key]
-        return services.resource((cls, address), lambda: cls(name, address, services))
-
-    def connect(self) -> Driver:
-        try:
-            driver: Driver = self.address.connect(self.zone)
-        except JobflowError:
-            raise
-        except Exception as error:
-            reason = " ".join(str(error).split())
-            raise JobflowError(f'Could not connect to the database "{self.name}": {reason}') from error
-        return driver
-
-    def begin(self) -> Driver:
-        """A connection in a new transaction. The server may have closed an idle one."""
-        with suppress(IndexError):
-            while driver := self.idle.pop():
-                with suppress(driver.error):
-                    driver.begin()
-                    return driver
-                _discard(driver)
-        driver = self.connect()
-        driver.begin()
-        return driver
-
-    def _watch(self) -> None:
-        while not self._closed.wait(POLL_SECONDS):
-            for session in self.busy.copy():
-                session.interrupt_if_stopped()
-
-    def close(self) -> None:
-        self._closed.set()
-        while self.idle:
-            _discard(self.idle.pop())
-
-
-def _discard(driver: Driver) -> None:
-    with suppress(driver.error):
-        driver.close()
-
-
 class Session:
     """One transaction. Components take turns on it with `using`, and never wait for a port meanwhile."""
 
-    def __init__(self, pool: Pool, *, in_transaction: bool = True) -> None:
-        self.pool = pool
-        self.driver = pool.begin() if in_transaction else pool.connect()
+    def __init__(self, pool: Pool, file: IntakeFile | None, *, in_transaction: bool = True) -> None:
+        self.pool, self._file = pool, file
+        try:
+            self.driver = pool.begin() if in_transaction else pool.connect()
+        except JobflowError:
+            self._excuse_file()
+            raise
         self.is_repeatable = True
+        # Set if the connection was lost while the database may have been committing.
+        self.may_have_committed = False
+        self._in_transaction, self._is_committing = in_transaction, not in_transaction
         # Unset once a statement may have left settings or temporary tables on the connection.
         self.is_reusable = True
         # The tables that have been emptied, so that several writers can fill one.
@@ -118,10 +59,14 @@ class Session:
         self._lost: str | None = None
 
     @classmethod
-    def of(cls, owner: Context[Any] | Step[Any]) -> "Session":
-        """The transaction of the owner's step or phase, on the connection in its settings."""
-        pool = Pool.of(owner, owner.settings.connection)
-        return owner.effects.transaction(pool.address, lambda: cls(pool))
+    def of(cls, owner: Context[Any] | Step[Any], connection: str | None = None) -> "Session":
+        """The transaction of the owner's step or phase; by default, on the connection in its settings."""
+        pool = Pool.of(owner, connection or owner.settings.connection)
+        return owner.effects.transaction(pool.address, lambda: cls(pool, owner.file))
+
+    def _excuse_file(self) -> None:
+        if self._file:
+            self._file.has_met_outage = True
 
     @contextmanager
     def using(
@@ -130,19 +75,20 @@ class Session:
         while not self._turn.acquire(timeout=POLL_SECONDS):
             check_cancelled()
         self._check_cancelled = check_cancelled
-        self.pool.busy.add(self)
         try:
             check_cancelled()
-            with self.explaining():
+            with self.pool.watching(self.driver, self._interrupt_if_stopped), self.explaining():
                 self._prepare(writes, fetches)
                 yield self.driver
-        except JobflowError:
+        except JobflowError as error:
+            # If the job handles the error, what follows must not commit as though the rest had been kept.
+            if self._in_transaction and not self._lost and self.driver.has_rolled_back(error.__cause__):
+                self._lost = error.message
             check_cancelled()
             raise
         finally:
             with self._interrupting:
                 self._check_cancelled = None
-            self.pool.busy.discard(self)
             self._turn.release()
 
     def _prepare(self, writes: bool, fetches: bool) -> None:
@@ -165,12 +111,25 @@ class Session:
             yield
         except self.driver.error as error:
             reason = " ".join(self.driver.explain(error).split()).rstrip(".")
-            raise Refused(f'The database "{self.pool.name}" says: {reason}.') from error
+            message, trouble = f'The database "{self.pool.name}" says: {reason}.', self.driver.trouble(error)
+            if self.driver.has_stalled:
+                message = (
+                    f'The database "{self.pool.name}" has stopped answering: '
+                    f"it let no new connection in for {self.driver.patience:g} seconds."
+                )
+            elif trouble is Trouble.LOST:
+                message = f'The connection to the database "{self.pool.name}" was lost: {reason}.'
+            if trouble:
+                self._excuse_file()
+            hint = trouble and trouble.value
+            if trouble is Trouble.LOST and self._is_committing:
+                self.may_have_committed, hint = True, "It is not known whether the changes were committed."
+            raise Refused(message, hint) from error
 
     def create_table(self, table: list[str], definitions: str) -> None:
         """Within `using`. Where this would commit the transaction, another connection does it."""
         if self.driver.ddl_commits:
-            with closing(self.pool.connect()) as other:
+            with closing(self.pool.connect()) as other, self.pool.watching(other):
                 other.create_table(table, definitions)
         else:
             self.driver.create_table(table, definitions)
@@ -194,11 +153,11 @@ class Session:
                 except self.driver.error:
                     self._lost = str(failure) or "A statement was stopped."
             if self._lost and isinstance(failure, Refused):
-                raise JobflowError(failure.message) from failure
+                raise JobflowError(failure.message, failure.hint) from failure
             raise
         self.driver.release(_SAVEPOINT)
 
-    def interrupt_if_stopped(self) -> None:
+    def _interrupt_if_stopped(self) -> None:
         with self._interrupting:
             try:
                 if self._check_cancelled:
@@ -220,21 +179,25 @@ class Session:
         self._queries.discard(query)
 
     def commit(self) -> None:
-        with self._turn, self.explaining():
-            self._require_intact()
-            self.driver.commit()
+        with self._turn:
+            with self.pool.watching(self.driver), self.explaining():
+                self._require_intact()
+                if self._is_writing and not self.is_repeatable:
+                    self.mark()  # A connection that was lost earlier fails here, which leaves no doubt.
+                self._is_committing = self._is_writing
+                self.driver.commit()
             self._lost = "It is committed."
             for notify in self.on_commit:
                 notify()
-            (self.pool.idle.append if self.is_reusable else _discard)(self.driver)
+            (self.pool.idle.append if self.is_reusable else Driver.discard)(self.driver)
 
     def rollback(self) -> None:
         with self._turn:
             self._lost = "It was rolled back."
             self._queries.clear()
-            with suppress(self.driver.error):
+            with suppress(self.driver.error), self.pool.watching(self.driver):
                 self.driver.rollback()
-            _discard(self.driver)
+            self.driver.discard()
 
 
 class Query:

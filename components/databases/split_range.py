@@ -1,11 +1,13 @@
 import re
 from contextlib import suppress
-from datetime import UTC
+from datetime import UTC, date
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from jobflow import ctl
 from jobflow.api import (
     Action,
     ActionSettings,
@@ -22,14 +24,15 @@ from jobflow.api import (
 )
 
 from .binding import Bound
-from .drivers.base import Driver
-from .reading import Reading, find
+from .drivers.base import Column, Driver
+from .reading import Names, Reading
 from .scales import MAX_SLICES, Scale, is_span, scale_of
 from .sessions import Session
 from .syntax import split
 
 _KINDS = ("integer", "long", "decimal", "number", "date")
 _WAYS = ({"start", "end"}, {"connection", "table", "column"})
+_REFERENCE = re.compile(r"\$\{(dictionary\.)?(\w+)\}")
 _TYPE_HINT = 'Set "valueType" to "long", "decimal(12,2)", "number" or "date", as the values need.'
 
 
@@ -51,7 +54,7 @@ class SplitRange(Action):
         value_type: str | None = Field(
             None,
             description="`integer`, `long`, `decimal(p,s)`, `number` or `date`. "
-            "By default what the bounds and `size` look like, or else `long`.",
+            "By default that of the bounds, of `size` or of the edge's record, or else `long`.",
         )
 
     repeatable = True
@@ -59,7 +62,7 @@ class SplitRange(Action):
     def check(self, check: Check[Settings]) -> None:
         self._type = parse_type("long")
         try:
-            self._type = _value_type(check.settings)
+            self._type = _value_type(check)
         except JobflowError as error:
             check.error(error.message, error.hint, setting="valueType")
         bound = str(self._type)
@@ -96,16 +99,44 @@ class _Extent(NamedTuple):
     has_nulls: bool = False
 
 
-def _value_type(settings: Settings) -> Type:
+def _value_type(check: Check[Settings]) -> Type:
+    settings = check.settings
     if settings.value_type:
         if (declared := parse_type(settings.value_type)).kind not in _KINDS:
             raise JobflowError(f"A range of {declared} cannot be split.", _TYPE_HINT)
         return declared
     texts = [str(each).strip() for each in (settings.start, settings.end, settings.size)]
-    if is_span(settings.size) or any(re.match(r"\d{4}-\d", text) for text in texts):
+    known = [*_referenced_types(check), *_mapped_types(check)]
+    wanted = None if settings.output_mapping else check.declared("out")
+    if wanted and "start" in wanted and wanted["start"].type.kind in ("date", "decimal", "number"):
+        return wanted["start"].type
+    is_date = any(each.kind == "date" for each in known) or any(re.match(r"\d{4}-\d", text) for text in texts)
+    if is_date or is_span(settings.size):
         return parse_type("date")
-    digits = max(len(text.partition(".")[2]) for text in texts)
+    digits = max([*(len(text.partition(".")[2]) for text in texts), *(each.scale or 0 for each in known)])
     return parse_type(f"decimal(38,{digits})" if digits else "long")
+
+
+def _referenced_types(check: Check[Settings]) -> list[Type]:
+    """Those of the parameters and entries that are the bounds, whose values only a run may know."""
+    entries = {field.name: field.type for field in check.interface.dictionary}
+    matches = (_REFERENCE.fullmatch(str(check.node.written.get(name))) for name in ("start", "end"))
+    types = (
+        (entries if each[1] else check.interface.parameter_types).get(each[2]) for each in matches if each
+    )
+    return [each for each in types if each]
+
+
+def _mapped_types(check: Check[Settings]) -> list[Type]:
+    """What the input mapping assigns to the bounds. Its mistakes are reported when it is compiled for use."""
+    if not check.settings.input_mapping:
+        return []
+    interface, outputs = check.interface, {0: ctl.Slot(Record(), open=True)}
+    scope = ctl.Scope(
+        check.input_slots(), outputs, interface.dictionary, interface.parameter_types, interface.records
+    )
+    assigned = ctl.compile_program(check.source("inputMapping").text, scope).outputs.get(0) or Record()
+    return [field.type for field in assigned if field.name in ("start", "end")]
 
 
 def _check_bounds(check: Check[Settings], value_type: Type) -> None:
@@ -145,11 +176,19 @@ def _extent(step: Step[Settings], value_type: Type) -> _Extent:
             raise JobflowError(f'The database "{settings.connection}" has no table "{settings.table}".')
         columns = driver.columns(table)
         wanted, names = settings.column or "", [each.name for each in columns]
-        if (place := find(wanted, names)) is None:
+        if (place := Names(names).find(wanted)) is None:
             raise JobflowError(f'"{settings.table}" has no column "{wanted}".', did_you_mean(wanted, names))
         column = _TableColumn(driver, table, names[place])
         scale = scale_of(value_type, step.zone, has_times=columns[place].kind != "date")
         return _Extent(scale, column.bounds(scale), column.has_nulls())
+
+
+def _type_hint(column: Column, value: Any) -> str:
+    if column.kind in ("date", "timestamp", "instant") or isinstance(value, date):
+        return 'Set "valueType" to "date".'
+    if column.kind == "exact" and column.scale and isinstance(value, str | Decimal):
+        return f'Set "valueType" to "decimal(38,{column.scale})".'
+    return _TYPE_HINT
 
 
 class _TableColumn:
@@ -187,7 +226,8 @@ class _TableColumn:
         try:
             [row] = Reading(Record.of(value=str(scale.type)), result.columns, scale.zone).rows(rows)
         except JobflowError as error:
-            raise JobflowError(error.message.replace("Row 1, column", "The column"), _TYPE_HINT) from None
+            message = error.message.replace("Row 1, column", "The column")
+            raise JobflowError(message, _type_hint(result.columns[0], rows[0][0])) from None
         return row["value"]
 
     def bounds(self, scale: Scale) -> tuple[Any, Any] | None:

@@ -27,9 +27,11 @@ from .drivers.base import Column, Driver
 from .ledger import OnChanged, Twin
 from .loading import Loader, Reject, load, statement_loader, table_loader
 from .loading_once import feeding_reader, file_of, is_due
+from .pool import Pool
 from .reader import DatabaseReader
-from .reading import find
-from .sessions import DatabaseSettings, Pool, Session
+from .reading import Names
+from .reporting import report
+from .sessions import DatabaseSettings, Session
 from .spool import spooled
 from .writing import Target
 
@@ -92,6 +94,12 @@ class DatabaseWriter(DataComponent):
             check.error('"table" or "sqlQuery" is required.', code="missing")
         elif settings.mode == "upsert" and not settings.keys and "key" not in check.unknown:
             check.error('An upsert needs "key".', "Name the fields that identify a row.", setting="mode")
+        if settings.mode == "upsert" and settings.on_changed == "replace":
+            check.warning(
+                "Replacing a file also deletes the rows of earlier files that it had updated.",
+                'If a key can come in several files, set "onChanged" to "append": an upsert doubles nothing.',
+                setting="onChanged",
+            )
         if self._record is not UNKNOWN:
             self._check_field_names(check)
         self._check_readers(check)
@@ -149,9 +157,7 @@ class DatabaseWriter(DataComponent):
                 raise
             is_loaded = False
         if file and is_loaded:
-            message = f"{file.name} was loaded before, so its rows were not loaded again."
-            stream.context.log(message)
-            stream.context.report(message, 0)
+            report(stream.context, f"{file.name} was loaded before, so its rows were not loaded again.", 0)
             return
         if file and settings.file_id_column:
             batches = (
@@ -189,7 +195,10 @@ class DatabaseWriter(DataComponent):
             refused += len(rejects)
         if not loader:
             self.open(stream, session)
-        stream.context.report(records=done - refused)
+        counts = f"{done - refused:,} written" + (f", {refused:,} refused" if refused else "")
+        report(
+            stream.context, f"{stream.settings.table or stream.context.component}: {counts}.", done - refused
+        )
 
     def _reject(self, stream: Stream[Settings], batch: Batch, rejects: list[Reject], done: int) -> None:
         rows, refused = batch.rows(), []
@@ -267,10 +276,11 @@ def _targets(
     driver: Driver, columns: list[Column], fields: list[RecordField], settings: DatabaseWriter.Settings
 ) -> list[Target]:
     names = [column.name for column in columns]
+    index = Names(names)
     targets: dict[int, Target] = {}
     for field in fields:
         wanted = settings.field_map.get(field.name, field.name)
-        if (place := find(wanted, names)) is None:
+        if (place := index.find(wanted)) is None:
             hint = did_you_mean(wanted, names) or f"Its columns are: {', '.join(names)}."
             raise JobflowError(
                 f'The table "{settings.table}" has no column "{wanted}".',

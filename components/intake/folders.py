@@ -75,7 +75,7 @@ class Tracked:
         # The names of the other files that came in, which are never taken for this one.
         self._others = others
         self.state: dict[str, Any] = step.remembered(_WHEREABOUTS) or {}
-        self._located: dict[str | None, Location] = {}
+        self._located: dict[str | None, Location] = {original.url: original}
 
     def _note(self, *, at_once: bool = True, **changes: Any) -> None:
         self.state |= changes

@@ -51,19 +51,25 @@ class FileStep:
         self._namesakes = namesakes
         self._claims = claims
         self._scratch: Path | None = None
+        self._is_superseded = False
+        # The file as the latest child run had it.
+        self._given: IntakeFile | None = None
         self._tracked = Tracked(step, self._folder(self._settings.incoming_url) / listed["name"], namesakes)
 
     def _folder(self, url: str) -> Location:
-        return self._step.files.locate(url, self._settings.connection)
+        place = url, self._settings.connection
+        return self._step.run.once((FileStep, place), lambda: self._step.files.locate(*place))
 
-    def request(self) -> RunRequest:
-        step, listed, start = self._step, self._listed, self._tracked.start
-        policy = self._settings.on_error
-        file = IntakeFile(
+    def _file(self) -> IntakeFile:
+        step, listed, policy = self._step, self._listed, self._settings.on_error
+        return IntakeFile(
             *(listed["fileId"], listed["name"], listed["canonicalName"], self._tracked.state.get("hash", "")),
             *("die" if policy == "defer" else policy, step.run.usable_connections),
             *(listed["source"], self._settings.file_source is not None),
         )
+
+    def request(self) -> RunRequest:
+        step, listed, start, file = self._step, self._listed, self._tracked.start, self._file()
         file.before_write = partial(self._claims.take, listed["name"])
         file.before_load = self._tracked.note_load
         entries = {"path": path_of(start), "name": start.name, "fileId": file.id}
@@ -82,6 +88,10 @@ class FileStep:
         was_archived = tracked.state.get("target") and not tracked.state.get("failedHash")
         if step.child_id and was_archived:
             return True
+        is_under_way = step.child_id and not tracked.state.get("failedHash")
+        is_away = step.run.replay and not is_under_way and not tracked.current()
+        if is_away and (later := self._file().later_run(step.run)):
+            return self._give_way(later)
         is_repaired = bool(tracked.state) and tracked.bring_back()
         found = tracked.current()
         if found is None:
@@ -97,6 +107,19 @@ class FileStep:
             tracked.begin(found, is_new_run=not step.child_id)
         self._refuse_rivals(found)
         return True
+
+    def _give_way(self, later_run: int) -> bool:
+        """Whether an older copy should be loaded over a newer one is for the user to say."""
+        tracked = self._tracked
+        said = f"Run {later_run} has processed {tracked.original.name} in the meantime"
+        if tracked.state.get("failedHash") and (copy := tracked.finished_move()):
+            raise JobflowError(
+                f"{said}, so {copy} may be out of date.",
+                f"Delete that to go on without it, or move it to {tracked.original} to process it.",
+            )
+        self._step.log(f"{said}.")
+        self._is_superseded = True
+        return False
 
     def _refuse_rivals(self, file: Location) -> None:
         rivals = (name for name in self._namesakes if canonical_name(name) == canonical_name(file.name))
@@ -115,7 +138,9 @@ class FileStep:
         row = {**self._listed, "status": status.FINISHED_OK, "policy": self._settings.on_error}
         try:
             if not await step.blocking(self._take_up):
-                step.warn(f"{name} had gone by the time that its turn came.")
+                if not self._is_superseded:
+                    step.warn(message := f"{name} had gone by the time that its turn came.")
+                    step.audit(row["fileId"], name, status.SKIPPED, message)
                 return [row | {"isGone": True}]
         except _Rivalry as rivalry:
             return [await self._finish(row | {"status": status.ERROR, "errorMessage": str(rivalry)}, None)]
@@ -124,6 +149,9 @@ class FileStep:
         for attempt, seconds in (
             zip(range(2, retry.attempts + 1), retry.pauses(), strict=False) if retry else ()
         ):
+            if step.carried and step.child_id and step.run.children.is_in_doubt(step.child_id):
+                step.log(f"{name} is not tried again, since a step of its job may have taken effect.", "warn")
+                break
             if not (step.carried and await step.blocking(self._start_again, result)):
                 break
             step.log(f"{name}: {outcome['errorMessage']} Attempt {attempt} follows.", "warn")
@@ -136,6 +164,7 @@ class FileStep:
     async def _run_child(self) -> tuple[Row, RunResult | None]:
         step, request = self._step, self.request()
         assert request.file
+        self._given = request.file
         call = partial(step.run.children.call, request=request)
         step.carried = None
         try:
@@ -163,6 +192,8 @@ class FileStep:
         path = result and result.dictionary.get("path")
         if not path:
             return None
+        if path == path_of(self._tracked.original):
+            return self._tracked.original
         if not (self._tracked.original.is_local or "://" in path):
             # A file action's plain `path` does not say which server it is on.
             remote: Location = self._tracked.original.parent / path
@@ -180,14 +211,21 @@ class FileStep:
         final = await step.blocking(self._put_away, result, has_failed, grace=None)
         if has_failed:
             row["errorMessage"] = f"{row['name']}: {row['errorMessage']}"
-        where = f"It is now {final}." if final else "Its job moved it."
+        stays = final == self._tracked.original
+        where = f"It {'stays at' if stays else 'is now'} {final}." if final else "Its job moved it."
         step.audit(
             row["fileId"],
             row["name"],
             row["status"],
             f"{row['errorMessage']} {where}" if has_failed else where,
         )
-        return row | {"path": final and path_of(final)}
+        if not has_failed:
+            step.log(f"{row['name']} is done. {where}")
+        return row | {"path": final and path_of(final), "stays": stays}
+
+    def _can_wait(self) -> bool:
+        step = self._step
+        return bool(self._given and step.child_id and self._given.can_wait(step.run, step.child_id))
 
     def _put_away(self, result: RunResult | None, has_failed: bool) -> Location | None:
         tracked, url = self._tracked, self._settings.fail_url if has_failed else self._settings.archive_url
@@ -209,6 +247,8 @@ class FileStep:
             return None
         if url and not has_failed and tracked.has_changed_since_load(file):
             self._step.warn(f"{file.name} changed after its load had begun, so it stays for the next run.")
+            url = None
+        if has_failed and file == tracked.original and self._can_wait():
             url = None
         final = tracked.put_away(file, self._folder(url) if url else None, has_failed=has_failed)
         if url and self._scratch:

@@ -1,5 +1,6 @@
 import fnmatch
 from collections import Counter
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import Field
@@ -80,6 +81,10 @@ class ProcessFiles(Component):
             None,
             description="Matched from the start of a name. Its first group, if any, is the canonical name.",
         )
+        min_age: Duration | None = Field(
+            None, description="Leave files that changed less than this long ago for a later run."
+        )
+        allow_empty: bool = Field(True, description="If false, it is a failure that no file has come.")
         file_source: str | None = Field(
             None,
             description="A name for the sender, whose files are told from others of the same name. "
@@ -99,9 +104,12 @@ class ProcessFiles(Component):
 
     inputs = Ports(Port("in", "One pass over the folder for each token. With no edge, one in all."))
     outputs = Ports(
-        Port("out", "A summary, once all files are done."),
-        Port("error", "The summary, if a failure counts against the run. With no edge, the job fails."),
-        Port("files", "A token for each file, as it is done."),
+        Port("out", "Once all files are done: `status`, `fileCount`, `failedCount` and `recordCount`."),
+        Port("error", "The same and `errorMessage`, after a failure. With no edge, the job fails."),
+        Port(
+            "files",
+            "For each file when done: `name`, `path`, `fileId`, `runId`, `status`, `errorMessage` and `recordCount`.",
+        ),
     )
     sure_output = "out"
 
@@ -187,6 +195,7 @@ class _Pass:
         self._counts: Counter[str] = Counter()
         self._fatal: list[tuple[Outcome, Exception | None]] = []
         self._has_stopped = False
+        self._untried = 0
 
     def _step(self, token: Token, input: Row) -> Step[ProcessFiles.Settings]:
         # A file that is in the archive is done, however the job is edited afterwards.
@@ -196,15 +205,23 @@ class _Pass:
 
     def _list(self, step: Step[ProcessFiles.Settings]) -> list[Row]:
         settings, folder = self._settings, self._folder
-        names = {
-            each.name: _canonical(settings, each.name)
-            for each in folder.children()
-            if each.describe().is_file
-        }
+        names, young = {}, 0
+        latest = datetime.now(UTC) - settings.min_age if settings.min_age else None
+        for each in folder.children():
+            if (info := each.describe()).is_file and (canonical := _canonical(settings, each.name)):
+                if latest and info.modified and info.modified > latest:
+                    young += 1
+                else:
+                    names[each.name] = canonical
         # What an earlier attempt listed may be in the fail folder by now, and still has to be seen to.
-        names = (step.remembered(f"listed in {folder}") or {}) | {
-            name: each for name, each in names.items() if each
-        }
+        names = (step.remembered(f"listed in {folder}") or {}) | names
+        found = f"Found {_files(len(names))} in {folder}"
+        found += f', beside {young:,} younger than "minAge".' if young else "."
+        if not (names or settings.allow_empty):
+            raise StorageError(
+                found, 'Check the pattern and the sender, or set "allowEmpty" if that is expected.'
+            )
+        step.log(found)
         step.remember(f"listed in {folder}", names)
         ordered = sorted(names.items())
         ids = api.file_ids(step.run, [str(canonical) for _, canonical in ordered], self._source)
@@ -243,7 +260,7 @@ class _Pass:
         namesakes: dict[int, list[Row]] = {}
         for row in listing.results:
             namesakes.setdefault(row["fileId"], []).append(row)
-        groups = iter(namesakes.values())
+        groups, self._untried = iter(namesakes.values()), len(listing.results)
         claims = Claims(self._folder, [row["name"] for row in listing.results])
 
         async def take() -> list[Row] | None:
@@ -251,6 +268,7 @@ class _Pass:
 
         async def process(group: list[Row]) -> None:
             for index, row in enumerate(group):
+                self._untried -= 1
                 later = [each["name"] for each in group[index + 1 :]]
                 is_settled = await self._process(listing.token, row, later, claims)
                 claims.release(row["name"])
@@ -281,9 +299,8 @@ class _Pass:
             self._has_stopped |= row["policy"] == "die"
             self._fatal.append((outcome, step.carried and _naming(row["name"], step.carried)))
         elif has_failed:
-            back = f"To try it again, move it back to {self._folder} under its own name."
-            where = f" It is in {row['path']}. {back}" if self._settings.fail_url and row["path"] else ""
-            context.warn(f"A file failed, and the rest went on. {row['errorMessage']}{where}")
+            where = _whereabouts(row, f"To try it again, move it back to {self._folder} under its own name.")
+            context.warn(f"A file failed, and the rest went on. {row['errorMessage']} {where}")
         await context.output("files").send({name: row.get(name) for name in _FILE.fields}, outcome.token)
         return not is_fatal
 
@@ -301,11 +318,32 @@ class _Pass:
         failed = self._token.following(done).reporting(numbers, message)
         if not context.output("error"):
             context.flow.blame(failed)
-            raise error or JobflowError(message)
+            advice = _whereabouts(first.results[0], "A resume takes it from there; a new run does not.")
+            if self._untried:
+                advice += f" Not tried: {_files(self._untried)}."
+            raise _advising(error or JobflowError(message), advice)
         await context.output("error").send(row | {"status": status.ERROR, "errorMessage": message}, failed)
+
+
+def _whereabouts(row: Row, if_moved: str) -> str:
+    if row.get("stays"):
+        return "The file stays where it is, for a resume or the next run."
+    return f"The file is now {row['path']}. {if_moved}" if row.get("path") else ""
+
+
+def _files(count: int) -> str:
+    return f"{count:,} file{'s' * (count != 1)}"
 
 
 def _naming(name: str, error: StepFailed) -> StepFailed:
     if not error.inner:
         return StepFailed(f"{name}: {error.message}")
     return StepFailed(error.message, inner=error.inner._replace(message=f"{name}: {error.inner.message}"))
+
+
+def _advising(error: Exception, advice: str) -> Exception:
+    if isinstance(error, StepFailed) and (inner := error.inner):
+        error.inner = inner._replace(hint=f"{inner.hint or ''} {advice}".strip())
+    elif isinstance(error, JobflowError):
+        error.hint = f"{error.hint or ''} {advice}".strip()
+    return error

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from jobflow.journal.codec import decode_masked
+from jobflow.journal.recall import FAMILY
 from jobflow.journal.store import Journal
 from jobflow.model.values import to_json
 from jobflow.text import storable
@@ -79,6 +80,34 @@ def _named(id: int, stored: str) -> dict[str, Any]:
 def note(journal: Journal, event: FileEvent) -> None:
     event = event._replace(name=storable(event.name), message=event.message and storable(event.message))
     journal.write("INSERT INTO file_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *event, time.time())
+
+
+def later_run(journal: Journal, file_id: int, run_id: int, root_id: int) -> int | None:
+    """A newer top-level run that has processed the file since this run last had it."""
+    rows = journal.read(
+        "SELECT coalesce(root_id, id) AS root FROM file_events JOIN runs ON id = file_events.run_id"
+        " JOIN steps ON steps.run_id = id AND number = step"
+        # Of a file's steps, this is the one that runs its child and then moves it.
+        " WHERE file_id = ?1 AND file_events.status = 'FINISHED_OK' AND destructive AND child_id AND root > ?3"
+        " AND file_events.rowid > (SELECT coalesce(max(rowid), 0) FROM file_events WHERE file_id = ?1 AND +run_id = ?2)"
+        " ORDER BY root DESC LIMIT 1",
+        *(file_id, run_id, root_id),
+    )
+    return rows[0]["root"] if rows else None
+
+
+def can_wait(journal: Journal, file_id: int, name: str, run_id: int) -> bool:
+    """Whether a file whose run failed can be left for a new one.
+
+    No step may have done what must not be done twice. A name that has come before may come again, on top of it.
+    """
+    journal.commit()
+    return not journal.read(
+        f"{FAMILY} SELECT 1 FROM steps WHERE run_id IN family AND NOT repeatable AND child_id IS NULL UNION ALL"
+        " SELECT 1 FROM file_events WHERE file_id = ?2 AND name = ?3 AND status = 'FINISHED_OK' AND record_count"
+        " AND +run_id NOT IN family LIMIT 1",
+        *(run_id, file_id, storable(name)),
+    )
 
 
 def _moment(seconds: float | None) -> Any:

@@ -122,6 +122,8 @@ class IntakeFile:
         # The `onError` of the step that failed the child, if it has one of its own.
         self.overriding_policy: Policy | None = None
         self.ignored_failures: list[str] = []
+        # Set once a database has failed in a way that no file is to blame for.
+        self.has_met_outage = False
         # For each load of the file, the run that did it.
         self.loads: dict[object, object] = {}
         # The child's RUN_DIR, if that holds the file and so must stay until the file has been put away.
@@ -134,6 +136,15 @@ class IntakeFile:
     def full_name(self) -> str:
         return audit.full_name(self.source, self.canonical_name)
 
+    def later_run(self, run: "Run") -> int | None:
+        """A newer run that has processed the file since `run` last had it."""
+        return run.session.journal.call(audit.later_run, self.id, run.id, run.root_id)
+
+    def can_wait(self, run: "Run", child_id: int) -> bool:
+        """Whether its child run failed through no fault of the file's, and a new run can take it."""
+        journal = run.session.journal
+        return self.has_met_outage and journal.call(audit.can_wait, self.id, self.name, child_id)
+
     def __getstate__(self) -> dict[str, Any]:
         """The hooks stay with the coordinator, and a worker calls them there."""
         return {name: value for name, value in vars(self).items() if not name.startswith("before_")}
@@ -145,3 +156,4 @@ class IntakeFile:
             each for each in other.ignored_failures if each not in self.ignored_failures
         ]
         self.loads |= other.loads
+        self.has_met_outage |= other.has_met_outage

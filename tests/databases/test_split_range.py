@@ -219,3 +219,23 @@ def test_a_resume_keeps_the_slices(sqlite):
     project.write("fixed", "")
     assert project.resume().ok
     assert project.lines("trace") == ["0", "5"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "edge"),
+    [
+        ({"start": "${dictionary.since}", "end": "${dictionary.until}"}, ""),
+        ({"inputMapping": "$out.0.start = dictionary.since; $out.0.end = dictionary.until;"}, ""),
+        (TABLE, "Slice"),
+    ],
+)
+def test_the_type_is_taken_from_whatever_the_job_declares(sqlite, settings, edge):
+    fill(sqlite, "date", ["2024-01-01", "2024-01-02"])
+    sqlite.job(
+        {"split": {"type": "SplitRange", "count": 2, **settings}, "keep": {"type": "Keep"}},
+        f"split > keep {edge}",
+        kind="jobflow",
+        records={"Slice": {"start": "date"}},
+        dictionary={name: {"type": "date", "input": True} for name in ("since", "until")},
+    ).succeed(dictionary={"since": "2024-01-01", "until": "2024-01-03"})
+    assert [each["start"] for each in sqlite.kept()] == [datetime(2024, 1, day, tzinfo=UTC) for day in (1, 2)]

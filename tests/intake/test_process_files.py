@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import sqlite3
 import sys
 import zipfile
@@ -467,3 +468,70 @@ def test_a_resume_after_a_crash_between_commit_and_archive(project, sent, number
         drop(project, a=sent)
     assert project.resume().ok
     assert (where(project), rows(project)) == (["done/a.csv"], [(each, 1) for each in numbers])
+
+
+def test_a_failure_says_where_the_file_is_and_what_is_left(project):
+    drop(project, a="n\nx\n", b="", c="")
+    intake(project, LOAD)
+    assert (
+        "bad/a.csv. A resume takes it from there; a new run does not. Not tried: 2 files." in project.fail()
+    )
+
+
+@pytest.mark.parametrize(("first", "place"), [({}, "in"), ({"first": script("true")}, "bad")])
+def test_a_file_waits_out_an_outage_unless_its_job_has_done_something_unrepeatable(project, first, place):
+    drop(project, a="n\n1\n")
+    intake(project, LOAD | {"components": LOAD["components"] | first})
+    project.write("job.json", project.read("job.json").replace("db.sqlite", "db.sqlite?timeout=0"))
+    with closing(sqlite3.connect(project / "db.sqlite")) as other:
+        other.execute("begin immediate")
+        assert ("The file stays" in project.fail()) == (place == "in")
+    assert where(project) == [f"{place}/a.csv"]
+    assert project.run().ok and project.resume().warnings == []
+    assert (where(project), rows(project)) == (["done/a.csv"], [(1, 1)])
+
+
+def test_a_late_resume_does_not_load_an_old_version_over_a_newer_one(project):
+    load = LOAD["components"]["load"] | {"onChanged": "replace", "phase": 1}
+    intake(project, LOAD | {"components": LOAD["components"] | {"load": load, "ready": script(FIXED)}})
+    drop(project, a="n\n1\n")
+    project.fail()
+    project.write("fixed", "")
+    drop(project, a="n\n2\n")
+    project.succeed()
+    assert "Run 3 has processed a.csv in the meantime" in project.resume().error
+    (project / "bad/a.csv").unlink()
+    assert project.resume().ok
+    assert rows(project) == [(2, 1)]
+
+
+def test_young_files_wait_and_an_empty_night_can_be_a_failure(project):
+    drop(project, a="n\n1\n")
+    intake(project, LOAD, minAge="1h", allowEmpty=False)
+    assert 'beside 1 younger than "minAge"' in project.fail()
+    os.utime(project / "in/a.csv", (1, 1))
+    assert project.resume().ok
+    assert where(project) == ["done/a.csv"]
+
+
+def test_the_audit_says_what_each_writer_did(project):
+    load = LOAD["components"]["load"] | {"onChanged": "replace"}
+    job = LOAD | {"components": LOAD["components"] | {"load": load, "copy": load | {"table": "u"}}}
+    intake(project, job | {"edges": [*LOAD["edges"], LOAD["edges"][0] | {"to": "copy"}]})
+    for content in ("n\n1\n2\n", "n\n3\n"):
+        drop(project, a=content)
+        project.succeed()
+    [_, (message,)] = project.journal("select message from file_events where record_count")
+    assert all(each in message for each in ("2 old rows deleted from `t`", "t: 1 written", "u: 1 written"))
+
+
+def test_a_name_that_recurs_does_not_wait_where_the_next_would_overwrite_it(project):
+    drop(project, a="n\n1\n")
+    intake(project, LOAD)
+    project.succeed()
+    drop(project, a="n\n2\n")
+    project.write("job.json", project.read("job.json").replace("db.sqlite", "db.sqlite?timeout=0"))
+    with closing(sqlite3.connect(project / "db.sqlite")) as other:
+        other.execute("begin immediate")
+        assert "holds a lock" in project.fail()
+    assert where(project) == ["bad/a.csv", "done/a.csv"]

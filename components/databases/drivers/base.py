@@ -1,10 +1,15 @@
 """One open connection, with the behaviour that most databases share."""
 
+import math
+import os
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime, tzinfo
+from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from jobflow.api import Type, to_text
+from jobflow.api import JobflowError, Type, to_text
 
 from ..syntax import Piece, Statement, scan, unquote
 
@@ -15,6 +20,28 @@ if TYPE_CHECKING:
 Rows = Sequence[Sequence[Any]]
 # Takes rows of prepared values or, if the driver `loads_frames`, a frame of them.
 Load = Callable[[Any], None]
+
+CONNECT_SECONDS = 30
+# Unless the server has a limit of its own.
+LOCK_WAIT_SECONDS = 3600
+# The system finds a dead peer after the first of these and six of the second. Firewalls see signs of life.
+KEEPALIVE_SECONDS, KEEPALIVE_INTERVAL, KEEPALIVE_COUNT = 60, 10, 6
+
+
+class Trouble(Enum):
+    """A failure that lies with the database and not with the work, and what to try."""
+
+    LOST = "Check the server and the network."
+    DEADLOCK = 'Give the step a "retry", or let the jobs change their tables and rows in the same order.'
+    LOCKED = 'Another transaction holds a lock. End it, or raise the connection\'s "timeout".'
+    FULL = "Free some space for the database."
+
+
+def seconds(options: dict[str, Any], name: str, default: float) -> float:
+    with suppress(TypeError, ValueError):
+        if 0 <= (value := float(options.get(name, default))) < 1e9:
+            return value
+    raise JobflowError(f'The connection\'s "{name}" must be a number of seconds, not "{options[name]}".')
 
 
 class Column(NamedTuple):
@@ -50,12 +77,18 @@ class Driver:
     name_mark: ClassVar[str] = '"'
     # Gives the schema in which a table is looked for first.
     home_schema_sql: ClassVar[str]
+    # The seconds that a login may take, and after which a silent server is asked for one.
+    patience = math.inf
+    has_stalled = False
 
     def __init__(self, connection: Any, error: type[Exception], address: "Address", zone: tzinfo) -> None:
         self.connection = connection
         self.error = error
         self.address = address
         self.zone = zone
+
+    def set_up(self) -> None:
+        """Called once, to make the session's settings."""
 
     def open(self, may_create: bool) -> None:
         """Called before each use."""
@@ -64,6 +97,36 @@ class Driver:
         """This rolls back what is not committed."""
         if self.connection:
             self.connection.close()
+
+    def discard(self) -> None:
+        with suppress(self.error):
+            self.close()
+
+    # A stalled server
+
+    def log_in(self) -> Any:
+        """Another connection of the library's, within `patience`."""
+        raise NotImplementedError
+
+    def fileno(self) -> int:
+        raise NotImplementedError
+
+    def server_answers(self) -> bool:
+        """A prompt refusal is an answer: a server that is full or shutting down may yet finish our work."""
+        started = time.monotonic()
+        try:
+            self.log_in().close()
+        except Exception:
+            return time.monotonic() - started < self.patience * 0.9
+        return True
+
+    def sever(self) -> None:
+        """From another thread, make the wait for the server fail."""
+        import socket
+
+        self.has_stalled = True
+        with suppress(OSError, self.error), socket.socket(fileno=os.dup(self.fileno())) as same:
+            same.shutdown(socket.SHUT_RDWR)
 
     # Spelling
 
@@ -132,6 +195,13 @@ class Driver:
 
     def explain(self, error: Exception) -> str:
         return str(error)
+
+    def trouble(self, error: Any) -> Trouble | None:
+        raise NotImplementedError
+
+    def has_rolled_back(self, error: Any) -> bool:
+        """Whether this error, which may be none of the library's, has cost the transaction its changes."""
+        return isinstance(error, self.error) and self.trouble(error) is Trouble.LOST
 
     def is_row_fault(self, error: Any) -> bool:
         """Whether other rows might succeed where this one failed."""

@@ -1,14 +1,16 @@
 """MariaDB and MySQL."""
 
+import math
+import socket
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from typing import TYPE_CHECKING, Any
 
 from jobflow.api import JobflowError, Type, import_extra
 
-from . import Address
-from .base import Column, Driver, Load, Result, Rows
+from . import Address, base
+from .base import Column, Driver, Load, Result, Rows, Trouble, seconds
 
 if TYPE_CHECKING:
     from ..binding import Bound
@@ -22,10 +24,20 @@ _KINDS = {_TIMESTAMP: "timestamp", 12: "timestamp", 10: "date", _BIT: "bits"} | 
 _OTHER_KEY = 1242
 # The errors that the library does not class as faults of the data: bad dates, checks and signals.
 _ROW_FAULTS = (_OTHER_KEY, 1292, 1364, 1644, 3140, 3819, 4025)
+_TROUBLES = {
+    **dict.fromkeys((1053, 1927, 2006, 2013, 4031), Trouble.LOST),
+    **dict.fromkeys((1020, 1213), Trouble.DEADLOCK),
+    1205: Trouble.LOCKED,
+    **dict.fromkeys((1021, 1114), Trouble.FULL),
+}
+# By default, the server drops a reader that has taken no rows for a minute, as when its graph is busy.
+_WRITE_WAIT_SECONDS = 86_400
 
 
 def _open(address: Address) -> Any:
-    options = {"connect_timeout": 30} | {name: _option(name, value) for name, value in address.options}
+    """The library's `connect_timeout` does not cover the login, so this one's reads have that limit too."""
+    options = {name: _option(name, value) for name, value in address.options if name != "timeout"}
+    options["read_timeout"] = options.setdefault("connect_timeout", base.CONNECT_SECONDS)
     return pymysql.connect(
         host=address.host,
         port=address.port or 3306,
@@ -40,7 +52,9 @@ def _open(address: Address) -> Any:
 
 
 def _option(name: str, value: Any) -> Any:
-    return int(value) if name.endswith("_timeout") else {"true": True, "false": False}.get(value, value)
+    if name.endswith("_timeout"):
+        return seconds({name: value}, name, 0)
+    return {"true": True, "false": False}.get(value, value) if isinstance(value, str) else value
 
 
 def connect(address: Address, zone: tzinfo) -> Driver:
@@ -64,19 +78,52 @@ class Mysql(Driver):
     name_mark = "`"
 
     def __init__(self, address: Address, zone: tzinfo) -> None:
+        options = dict(address.options)
+        self.patience = seconds(options, "connect_timeout", base.CONNECT_SECONDS)
+        self._lock_wait = max(math.ceil(seconds(options, "timeout", base.LOCK_WAIT_SECONDS)), 1)
         super().__init__(_open(address), pymysql.Error, address, zone)
-        self.run("SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES')")
-        self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        self.connection._read_timeout = seconds(options, "read_timeout", 0) or None
         self._is_upserting = False
         self._stream: Any = None
         # The zone of TIMESTAMP columns, where the server lacks the project's.
         self._offset: tzinfo | None = None
+
+    def set_up(self) -> None:
+        self._keep_alive()
+        wait, zone = self._lock_wait, self.zone
+        locks = (
+            f"lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}"
+            if "timeout" in dict(self.address.options)
+            else f"lock_wait_timeout = IF(@@lock_wait_timeout < {wait}, @@lock_wait_timeout, {wait})"
+        )
+        self.run(
+            "SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES'),"
+            f" net_write_timeout = {_WRITE_WAIT_SECONDS}, {locks}"
+        )
+        self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         try:
             self.run("SET time_zone = %s", ["+00:00" if str(zone) == "UTC" else str(zone)])
         except pymysql.OperationalError:
             now = datetime.now(zone)
             self.run("SET time_zone = %s", [now.isoformat()[-6:]])
             self._offset = timezone(now.utcoffset() or timedelta())
+
+    def _keep_alive(self) -> None:
+        # macOS has another name for the first, and a Unix socket has none of them.
+        idle = getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE", 0)
+        for option, value in (
+            (idle, base.KEEPALIVE_SECONDS),
+            (socket.TCP_KEEPINTVL, base.KEEPALIVE_INTERVAL),
+            (socket.TCP_KEEPCNT, base.KEEPALIVE_COUNT),
+        ):
+            with suppress(OSError):
+                self.connection._sock.setsockopt(socket.IPPROTO_TCP, option, value)
+
+    def log_in(self) -> Any:
+        return _open(self.address)
+
+    def fileno(self) -> int:
+        return int(sock.fileno()) if (sock := self.connection._sock) else -1
 
     def escape(self, text: str, kind: str) -> str:
         is_plain = (
@@ -94,6 +141,16 @@ class Mysql(Driver):
 
     def holds(self, number: float) -> bool:
         return False
+
+    def trouble(self, error: Any) -> Trouble | None:
+        return _TROUBLES.get(error.args[0]) if self.connection.open else Trouble.LOST
+
+    def has_rolled_back(self, error: Any) -> bool:
+        trouble = self.trouble(error) if isinstance(error, self.error) else None
+        if trouble is Trouble.LOCKED:
+            with suppress(self.error):
+                return bool(self.run("SELECT @@innodb_rollback_on_timeout").fetchone()[0])
+        return trouble is not None
 
     def is_row_fault(self, error: Any) -> bool:
         return super().is_row_fault(error) or error.args[0] in _ROW_FAULTS
@@ -159,7 +216,7 @@ class Mysql(Driver):
             super().rollback()
 
     def interrupt(self) -> None:
-        with closing(_open(self.address)) as other:
+        with closing(self.log_in()) as other:
             other.cursor().execute(f"KILL QUERY {self.connection.thread_id():d}")
 
     def _about(self, table: list[str], sql: str) -> Rows:

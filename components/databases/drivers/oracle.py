@@ -7,14 +7,19 @@ from jobflow.api import ROWS_PER_BATCH, Type, import_extra
 
 from ..syntax import Statement
 from . import Address
-from .base import Column, Driver, Load, Rows
+from .base import Column, Driver, Load, Rows, Trouble
 
 if TYPE_CHECKING:
     from ..binding import Bound
 
 oracledb = import_extra("oracledb", "oracle")
 
-_NO_SUCH_TABLE = 942
+_NO_SUCH_TABLE, _NAME_IS_TAKEN = 942, 955
+_TROUBLES = {
+    60: Trouble.DEADLOCK,
+    **dict.fromkeys((54, 30006), Trouble.LOCKED),
+    **dict.fromkeys((1536, 1653, 1654, 1691), Trouble.FULL),
+}
 _ROW_FAULTS = (1407, 1438, 1722, 12899, *range(1830, 1862), *range(20000, 21000))
 _WHOLE_VALUES = {
     oracledb.DB_TYPE_CLOB: oracledb.DB_TYPE_LONG,
@@ -26,21 +31,20 @@ _OUT_TYPES = {"date": oracledb.DB_TYPE_TIMESTAMP, "byte": bytes, "string": str, 
 
 def connect(address: Address, zone: tzinfo) -> Driver:
     place = {"host": address.host, "port": address.port or 1521, "service_name": address.database or None}
-    options = dict(address.options)
+    # The minutes between two keepalive probes, of which there are none by default.
+    options = {"expire_time": 1} | dict(address.options)
     dsn = options.pop("dsn", None)
     parameters = oracledb.ConnectParams(**options if dsn else place | options)
     if dsn:
         parameters.parse_connect_string(dsn)
     connection = oracledb.connect(user=address.user, password=address.password, params=parameters)
     connection.autocommit, connection.outputtypehandler = True, _fetch_exactly
-    driver = Oracle(connection, oracledb.Error, address, zone)
-    driver.run(f"ALTER SESSION SET TIME_ZONE = {driver.literal(str(zone))}")
-    return driver
+    return Oracle(connection, oracledb.Error, address, zone)
 
 
 def _fetch_exactly(cursor: Any, column: Any) -> Any:
     """By default, the library gives floats for numbers and handles for long values."""
-    if column.type_code is oracledb.DB_TYPE_TIMESTAMP_TZ:
+    if column.type_code in (oracledb.DB_TYPE_TIMESTAMP_TZ, oracledb.DB_TYPE_TIMESTAMP_LTZ):
         raise oracledb.NotSupportedError(
             f'The driver would drop the zone of "{column.name}". Select CAST(column AT LOCAL AS TIMESTAMP)'
         )
@@ -62,6 +66,9 @@ class Oracle(Driver):
         "byte": "BLOB",
     }
     ddl_commits = True
+
+    def set_up(self) -> None:
+        self.run(f"ALTER SESSION SET TIME_ZONE = {self.literal(str(self.zone))}")
 
     def fold(self, name: str) -> str:
         return name.upper()
@@ -88,18 +95,18 @@ class Oracle(Driver):
     def adapt(self, value: Any) -> Any:
         return int(value) if isinstance(value, bool) else super().adapt(value)
 
+    def trouble(self, error: Any) -> Trouble | None:
+        is_lost = getattr(error.args[0], "is_session_dead", False) or not self.connection.is_healthy()
+        return Trouble.LOST if is_lost else _TROUBLES.get(_code(error) or 0)
+
     def is_row_fault(self, error: Any) -> bool:
         return super().is_row_fault(error) or _code(error) in _ROW_FAULTS
 
     def _cursor(self, rows: Rows) -> Any:
         cursor = self.connection.cursor()
         cursor.arraysize = ROWS_PER_BATCH
-        # A datetime is bound as a DATE, without its fraction, unless the library is told otherwise.
-        are_times = [
-            any(isinstance(value, datetime) for value in values) for values in zip(*rows, strict=True)
-        ]
-        if any(are_times):
-            cursor.setinputsizes(*(oracledb.DB_TYPE_TIMESTAMP if is_time else None for is_time in are_times))
+        if any(types := list(map(_bind_type, zip(*rows, strict=True)))):
+            cursor.setinputsizes(*types)
         return cursor
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> Any:
@@ -152,7 +159,11 @@ class Oracle(Driver):
             return False
 
     def create_table(self, table: list[str], definitions: str) -> None:
-        self.run(f"CREATE TABLE {self.qualified(table)} ({definitions})")
+        try:
+            self.run(f"CREATE TABLE {self.qualified(table)} ({definitions})")
+        except oracledb.DatabaseError as error:
+            if _code(error) != _NAME_IS_TAKEN:  # Otherwise a parallel run was quicker.
+                raise
 
     def loader(self, table: list[str], names: list[str], key: list[str]) -> Load:
         if not key:
@@ -167,6 +178,15 @@ class Oracle(Driver):
             + f" WHEN NOT MATCHED THEN INSERT ({', '.join(quoted)}) VALUES (s.{', s.'.join(quoted)})"
         )
         return lambda rows: self.run_many(sql, rows)
+
+
+def _bind_type(values: Sequence[Any]) -> Any:
+    """The library binds a datetime as a DATE, without its fraction, and a float as a NUMBER, of less range."""
+    if any(isinstance(value, datetime) for value in values):
+        return oracledb.DB_TYPE_TIMESTAMP
+    if any(isinstance(value, float) and value and not 1e-129 < abs(value) < 1e126 for value in values):
+        return oracledb.DB_TYPE_BINARY_DOUBLE
+    return None
 
 
 def _code(error: Exception) -> int | None:

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Callable, Sequence
 from datetime import datetime, tzinfo
 from decimal import Decimal
@@ -8,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from jobflow.api import ROWS_PER_BATCH, import_extra
 
 from ..syntax import Piece
-from . import Address
-from .base import Column, Driver, Load, Result
+from . import Address, base
+from .base import Column, Driver, Load, Result, Trouble, seconds
 
 if TYPE_CHECKING:
     from ..binding import Bound
@@ -24,21 +25,33 @@ _PARSERS: dict[int, Callable[[str], Any]] = {
 }
 _TEXT = 25
 _WHOLE_NUMBERS = (20, 21, 23)
+_TROUBLES = {
+    **dict.fromkeys(("57P01", "57P02", "57P03"), Trouble.LOST),
+    **dict.fromkeys(("40001", "40P01"), Trouble.DEADLOCK),
+    "55P03": Trouble.LOCKED,
+    "53100": Trouble.FULL,
+}
+_DEFAULTS = {
+    "application_name": "jobflow",
+    "client_encoding": "UTF8",
+    "connect_timeout": base.CONNECT_SECONDS,
+    "keepalives_idle": base.KEEPALIVE_SECONDS,
+    "keepalives_interval": base.KEEPALIVE_INTERVAL,
+    "keepalives_count": base.KEEPALIVE_COUNT,
+}
 _numbers = count()
 
 
-def connect(address: Address, zone: tzinfo) -> Driver:
+def _open(address: Address) -> Any:
     given = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
-    options = {"connect_timeout": 30, "application_name": "jobflow", "client_encoding": "UTF8"}
+    options = _DEFAULTS | given | {"dbname": address.database or None} | dict(address.options)
+    options.pop("timeout", None)
     # The library binds values itself: the server cannot tell the type of a parameter in `$1 IS NULL`.
-    connection = psycopg.connect(
-        **options | given | {"dbname": address.database or None} | dict(address.options),
-        autocommit=True,
-        cursor_factory=psycopg.ClientCursor,
-    )
-    driver = Postgresql(connection, psycopg.Error, address, zone)
-    driver.run("SET TIME ZONE %s; SET DateStyle = ISO; SET standard_conforming_strings = on", [str(zone)])
-    return driver
+    return psycopg.connect(**options, autocommit=True, cursor_factory=psycopg.ClientCursor)
+
+
+def connect(address: Address, zone: tzinfo) -> Driver:
+    return Postgresql(address, zone)
 
 
 class Postgresql(Driver):
@@ -56,6 +69,31 @@ class Postgresql(Driver):
     }
 
     loads_frames = True
+
+    def __init__(self, address: Address, zone: tzinfo) -> None:
+        options = dict(address.options)
+        self.patience = seconds(options, "connect_timeout", base.CONNECT_SECONDS) or math.inf
+        self._lock_wait = seconds(options, "timeout", base.LOCK_WAIT_SECONDS)
+        super().__init__(_open(address), psycopg.Error, address, zone)
+
+    def set_up(self) -> None:
+        # With fewer digits, which a server may be set to, a double precision value would be read rounded.
+        self.run(
+            "SET TIME ZONE %s; SET DateStyle = ISO; SET standard_conforming_strings = on;"
+            "SET extra_float_digits = 3;"
+            "SELECT set_config('lock_timeout', %s, false) WHERE %s OR current_setting('lock_timeout') = '0'",
+            [
+                str(self.zone),
+                f"{max(self._lock_wait * 1000, 1):.0f}",
+                "timeout" in dict(self.address.options),
+            ],
+        )
+
+    def log_in(self) -> Any:
+        return _open(self.address)
+
+    def fileno(self) -> int:
+        return int(self.connection.fileno())
 
     def fold(self, name: str) -> str:
         return name.lower()
@@ -102,6 +140,13 @@ class Postgresql(Driver):
         if diag.context and diag.context.startswith("COPY") and ", column " in diag.context:
             return f'{parts[0]} (column "{diag.context.partition(", column ")[2].partition(":")[0]}")'
         return ". ".join(part.rstrip(".") for part in parts if part) or str(error)
+
+    def trouble(self, error: Any) -> Trouble | None:
+        return Trouble.LOST if self.connection.closed else _TROUBLES.get(error.sqlstate)
+
+    def has_rolled_back(self, error: Any) -> bool:
+        # COMMIT would then roll back without a word.
+        return bool(self.connection.info.transaction_status != psycopg.pq.TransactionStatus.INTRANS)
 
     def is_row_fault(self, error: Any) -> bool:
         return super().is_row_fault(error) or isinstance(error, psycopg.errors.RaiseException)

@@ -13,7 +13,7 @@ from jobflow.api import JobflowError, Type
 
 from ..syntax import Statement
 from . import Address
-from .base import Column, Driver
+from .base import Column, Driver, Trouble, seconds
 
 LOCK_WAIT_SECONDS = 300
 # The digits that survive a column of numeric affinity, which holds floating-point numbers.
@@ -22,12 +22,13 @@ _EXACT_DIGITS = 15
 
 def connect(address: Address, zone: tzinfo) -> Driver:
     options = dict(address.options)
-    patience = float(options.pop("timeout", LOCK_WAIT_SECONDS))
+    lock_wait = seconds(options, "timeout", LOCK_WAIT_SECONDS)
+    options.pop("timeout", None)
     if options:
         raise JobflowError(f'A SQLite connection has no option "{min(options)}".', 'It takes only "timeout".')
     if address.database == ":memory:":
         raise JobflowError("A SQLite database needs a file.", "Write its URL as sqlite:///data/shop.db.")
-    return Sqlite(address, zone, patience)
+    return Sqlite(address, zone, lock_wait)
 
 
 class Sqlite(Driver):
@@ -47,9 +48,10 @@ class Sqlite(Driver):
     # An unknown name in double quotes would be taken for a string.
     name_mark = "`"
 
-    def __init__(self, address: Address, zone: tzinfo, patience: float) -> None:
+    def __init__(self, address: Address, zone: tzinfo, lock_wait: float) -> None:
         super().__init__(None, sqlite3.Error, address, zone)
-        self._patience = patience
+        self._lock_wait = lock_wait
+        self._is_writing = False
         self._is_interrupted = False
         self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
 
@@ -62,7 +64,8 @@ class Sqlite(Driver):
             path.parent.mkdir(parents=True, exist_ok=True)
         elif not path.exists():
             raise JobflowError(f'The SQLite database "{path}" does not exist.')
-        self.connection = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)
+        # SQLite's own wait for a lock cannot be interrupted. Beside a reader, it also slows each new page.
+        self.connection = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
 
     def identity(self, table: list[str]) -> str:
         # SQLite ignores the case of ASCII letters only.
@@ -99,15 +102,22 @@ class Sqlite(Driver):
     def holds(self, number: float) -> bool:
         return number == number
 
+    def trouble(self, error: Any) -> Trouble | None:
+        # The library gives extended codes, such as SQLITE_BUSY_RECOVERY.
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        return {sqlite3.SQLITE_BUSY: Trouble.LOCKED, sqlite3.SQLITE_FULL: Trouble.FULL}.get(code)
+
+    def has_rolled_back(self, error: Any) -> bool:
+        return self._is_writing and not self.connection.in_transaction
+
     def run(self, sql: str, values: Sequence[Any] = ()) -> Any:
-        # SQLite's own wait for a lock cannot be interrupted.
-        self._is_interrupted, deadline = False, time.monotonic() + self._patience
+        self._is_interrupted, deadline = False, time.monotonic() + self._lock_wait
         while True:
             try:
                 self._cursors.add(cursor := super().run(sql, values))
                 return cursor
             except sqlite3.OperationalError as error:
-                is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+                is_locked = self.trouble(error) is Trouble.LOCKED
                 if not is_locked or self._is_interrupted or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
@@ -125,10 +135,12 @@ class Sqlite(Driver):
 
     def begin_writing(self) -> None:
         self.run("BEGIN IMMEDIATE")
+        self._is_writing = True
 
     def commit(self) -> None:
         if self.connection and self.connection.in_transaction:
             self.run("COMMIT")
+        self._is_writing = False
 
     def rollback(self) -> None:
         # An unfinished query keeps its lock even after the connection is closed.
