@@ -45,6 +45,7 @@ from jobflow.runtime.effects import Effects, Transaction
 from jobflow.runtime.embedding import run_subgraph
 from jobflow.runtime.failures import Halt, StepFailed
 from jobflow.runtime.intake import WRAPPINGS, IntakeFile, canonical_name, content_hash, file_ids
+from jobflow.runtime.memory import machine_memory
 from jobflow.runtime.overrides import overridable, overridden
 from jobflow.runtime.ports import ROWS_PER_BATCH, Input, Output
 from jobflow.runtime.programs import RunningProgram
@@ -143,6 +144,7 @@ __all__ = [
     "format_duration",
     "from_strptime",
     "import_extra",
+    "machine_memory",
     "milliseconds",
     "named_urls",
     "opposite",

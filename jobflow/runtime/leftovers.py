@@ -26,6 +26,7 @@ class Leftovers:
         self._guard = ThreadLock()
         self._lock: Lock | None = None
         self._marked: set[str] = set()
+        self._untidy: set[str] = set()
         self._staged = 0
         self._abandoned: dict[str, list[Path]] = {}
         markers = list(self._markers.glob("*.folder"))
@@ -43,7 +44,7 @@ class Leftovers:
     def temporary_beside(self, target: Location) -> Location:
         """A new name to stage `target` under. The first in a folder also clears that folder."""
         folder = target.parent
-        key = digest(os.fsencode(str(folder))).hex()
+        key = _key_of(folder)
         with self._guard:
             if key not in self._marked:
                 self._lock = self._lock or Lock.take(self._lock_path(self._writer))
@@ -55,6 +56,10 @@ class Leftovers:
         if abandoned:
             self._clear(folder, abandoned)
         return folder / name
+
+    def keep_marker(self, file: Location) -> None:
+        """Leave a file that could not be removed, as after a lost connection, to a later session."""
+        self._untidy.add(_key_of(file.parent))
 
     def clear_local(self, files: Files) -> None:
         """A server's folder waits for the next write to it, which has the credentials."""
@@ -82,10 +87,14 @@ class Leftovers:
                     self._lock_path(_writer_of(marker)).unlink(missing_ok=True)
 
     def close(self) -> None:
-        for key in self._marked:
+        for key in self._marked - self._untidy:
             self._marker(key).unlink(missing_ok=True)
         if self._lock:
             self._lock.release()
+
+
+def _key_of(folder: Location) -> str:
+    return digest(os.fsencode(str(folder))).hex()
 
 
 def _writer_of(marker: Path) -> str:

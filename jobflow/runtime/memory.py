@@ -11,9 +11,14 @@ _SHARE = 4
 
 
 @cache
+def machine_memory() -> int:
+    """In bytes."""
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min([physical, *cgroup_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))])
+
+
 def default_limit() -> int:
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min([machine, *cgroup_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))]) // _SHARE
+    return machine_memory() // _SHARE
 
 
 def cgroup_limits(memberships: Path, root: Path) -> Iterator[int]:

@@ -1,12 +1,12 @@
 """What a run ends with."""
 
-import json
 import sqlite3
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from jobflow.ctl.types import Row
 from jobflow.journal import status as statuses
+from jobflow.journal.codec import parse_stored
 from jobflow.model.values import milliseconds, to_json
 from jobflow.runtime.failures import Failure
 
@@ -28,6 +28,8 @@ class RunResult(NamedTuple):
     group: str | None = None
     # The runs that the job's `next` started.
     following: tuple["RunResult", ...] = ()
+    # How long it lay between a failure and the resume.
+    idle: timedelta = timedelta()
 
     @property
     def ok(self) -> bool:
@@ -39,7 +41,7 @@ class RunResult(NamedTuple):
 
     @property
     def duration(self) -> timedelta | None:
-        return self.end_time - self.start_time if self.end_time else None
+        return self.end_time - self.start_time - self.idle if self.end_time else None
 
     @classmethod
     def from_journal(cls, row: sqlite3.Row, outputs: Row | None, *, is_alive: bool) -> "RunResult":
@@ -48,13 +50,16 @@ class RunResult(NamedTuple):
             row["job"],
             statuses.DEAD if row["status"] == statuses.RUNNING and not is_alive else row["status"],
             outputs or {},
-            json.loads(row["warnings"] or "[]"),
-            row["failure"] and Failure.from_json(json.loads(row["failure"])),
+            parse_stored(row["warnings"] or "[]"),
+            row["failure"] and Failure.from_json(parse_stored(row["failure"])),
             datetime.fromtimestamp(row["start_time"], UTC),
             row["end_time"] and datetime.fromtimestamp(row["end_time"], UTC),
-            json.loads(row["tracking"] or "{}"),
+            parse_stored(row["tracking"] or "{}"),
             row["label"],
             row["execution_group"],
+            idle=timedelta(
+                seconds=row["resume_time"] - row["start_time"] - row["worked"] if row["resume_time"] else 0
+            ),
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from jobflow.ctl.types import Row
 from jobflow.model.job import Job
 from jobflow.model.project import Project
+from jobflow.runtime.memory import default_limit
 from jobflow.runtime.session import Resource
 
 if TYPE_CHECKING:
@@ -66,8 +67,6 @@ class Services:
 
     def memory_limit(self, own: int | None = None) -> int:
         """The bytes that a component may hold: its own limit, the job's, the project's or a share of all."""
-        from jobflow.runtime.memory import default_limit
-
         return own or self.run.job.spec.memory_limit or self.project.config.memory_limit or default_limit()
 
     def load_job(self, url: str) -> Job:

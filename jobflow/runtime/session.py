@@ -85,7 +85,10 @@ class Session:
         def name(target: "Location") -> "Location":
             return self.leftovers.temporary_beside(target)
 
-        return self.resource(Files, lambda: Files(self.project.root, dict, name, self._claim))
+        def left_behind(file: "Location") -> None:
+            self.leftovers.keep_marker(file)
+
+        return self.resource(Files, lambda: Files(self.project.root, dict, name, self._claim, left_behind))
 
     def _claim(self, target: "Location") -> Callable[[], None]:
         from jobflow.runtime.claims import claim
