@@ -44,6 +44,24 @@ function Marks({ node: { errors = [], warnings = [], status, count, phase } }: {
   );
 }
 
+/** More letters than these may not fit on one line at full size. */
+const SHORT_ID = 11;
+
+/** A long id is set smaller, and breaks between its words. */
+function Name({ id }: { id: string }) {
+  return (
+    <div className={`node-name ${id.length > SHORT_ID ? "long" : "clip"}`}>
+      {id.split(/(?<=[a-z])(?=[A-Z])|(?<=[_.])/).map((word, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: the words never move
+        <Fragment key={index}>
+          {index > 0 && id.length > SHORT_ID && <wbr />}
+          {word}
+        </Fragment>
+      ))}
+    </div>
+  );
+}
+
 const Body = memo(function Body({ node, connectable }: { node: CanvasNode; connectable: boolean }) {
   const tone = node.errors?.length ? "danger" : node.status && statusTone(node.status);
   const notes = [node.id, node.description, ...(node.errors ?? []), ...(node.warnings ?? [])];
@@ -56,7 +74,7 @@ const Body = memo(function Body({ node, connectable }: { node: CanvasNode; conne
       <div className="node-header row">
         <FamilyIcon family={node.family} />
         <div className="grow">
-          <div className="node-name clip">{node.id}</div>
+          <Name id={node.id} />
           <div className="node-type clip">{node.type}</div>
         </div>
       </div>

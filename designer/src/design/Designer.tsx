@@ -22,7 +22,7 @@ import { Inspector } from "./panels/Inspector";
 import { LeaveDialog } from "./panels/LeaveDialog";
 import { ProblemList } from "./panels/ProblemList";
 import { Toolbar } from "./panels/Toolbar";
-import { DesignContext, only, useDesignState } from "./state/design";
+import { type Base, DesignContext, only, useDesignState } from "./state/design";
 import type { OpenFile } from "./state/OpenFile";
 import { useOpenFile } from "./state/useOpenFile";
 
@@ -31,6 +31,7 @@ const TABS = ["Canvas", "Parameters", "Dictionary", "Records", "Connections", "J
 export default function Designer({ path }: { path: string }) {
   const { file, error } = useOpenFile(path);
   const catalogue = useGet<Catalogue>("/api/design/catalogue");
+  const [base, enter] = useState<Base>([]);
   const failure = error ?? catalogue.error;
   if (failure)
     return (
@@ -40,14 +41,21 @@ export default function Designer({ path }: { path: string }) {
     );
   if (!file || !catalogue.data) return <div className="empty">Opening {path}…</div>;
   return (
-    <ReactFlowProvider>
-      <Workbench file={file} catalogue={catalogue.data} />
+    <ReactFlowProvider key={base.join("/")}>
+      <Workbench file={file} catalogue={catalogue.data} base={base} enter={enter} />
     </ReactFlowProvider>
   );
 }
 
-function Workbench({ file, catalogue }: { file: OpenFile; catalogue: Catalogue }) {
-  const [design, flow] = [useDesignState(file, catalogue), useReactFlow()];
+interface Props {
+  file: OpenFile;
+  catalogue: Catalogue;
+  base: Base;
+  enter: (base: Base) => void;
+}
+
+function Workbench({ file, catalogue, base, enter }: Props) {
+  const [design, flow] = [useDesignState(file, catalogue, base, enter), useReactFlow()];
   const [tab, setTab] = useState<(typeof TABS)[number]>(design.isBroken ? "JSON" : "Canvas");
   const [overlay, show] = useState<Overlay>();
   const [shownProblem, setShownProblem] = useState<Problem>();

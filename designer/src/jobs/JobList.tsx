@@ -8,24 +8,24 @@ import { Button } from "../ui/Button";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
+import { Time, ZoneNote } from "../ui/time";
 import { NewJobDialog } from "./NewJobDialog";
 
 export interface JobSummary {
   path: string;
   kind: "jobflow" | "graph";
   modifiedTime: string;
+  inJobFolder: boolean;
 }
 
-const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-
-function Shortcuts({ path }: { path: string }) {
+function Shortcuts({ job: { path, inJobFolder } }: { job: JobSummary }) {
   return (
     <div className="row shortcuts">
       <a className="button quiet" href={href("runs", "", { job: path })}>
         <History />
         History
       </a>
-      {useMay("operator") && (
+      {useMay(inJobFolder ? "operator" : "admin") && (
         <a className="button quiet" href={href("run", path)}>
           <Play />
           Run
@@ -36,14 +36,34 @@ function Shortcuts({ path }: { path: string }) {
 }
 
 const COLUMNS: Column<JobSummary>[] = [
-  { title: "Job", cell: ({ path }) => <a href={href("jobs", path)}>{path}</a> },
+  {
+    title: "Job",
+    cell: ({ path, inJobFolder }) => (
+      <>
+        <a href={href("jobs", path)}>{path}</a>
+        {!inJobFolder && (
+          <span
+            className="muted"
+            title="It is never scheduled, and only an admin may start it. See jobFolders under [server] in jobflow.toml."
+          >
+            {" "}
+            · not in a job folder
+          </span>
+        )}
+      </>
+    ),
+  },
   { title: "Kind", width: 140, cell: ({ kind }) => <Badge tone={kind === "graph" ? "teal" : "accent"}>{kind}</Badge> },
   {
     title: "Changed",
     width: 220,
-    cell: (job) => <span className="muted">{WHEN.format(new Date(job.modifiedTime))}</span>,
+    cell: (job) => (
+      <span className="muted">
+        <Time at={job.modifiedTime} />
+      </span>
+    ),
   },
-  { title: "", width: 200, cell: ({ path }) => <Shortcuts path={path} /> },
+  { title: "", width: 200, cell: (job) => <Shortcuts job={job} /> },
 ];
 
 export function JobList() {
@@ -52,6 +72,7 @@ export function JobList() {
   const [isCreating, setCreating] = useState(false);
   const controls = (
     <>
+      <ZoneNote />
       <input
         type="search"
         aria-label="Find a job"

@@ -34,7 +34,7 @@ export function NewJobDialog({ onClose }: { onClose: () => void }) {
       }
     >
       <ErrorNotice error={error} />
-      <Field label="File name" hint="From the project's root, such as nightly/load-orders.json.">
+      <Field label="File name" hint="From the project's root, such as jobs/load-orders.json.">
         <input value={name} onChange={(event) => setName(event.target.value)} />
       </Field>
       <Field label="Kind" hint={KINDS[kind]}>

@@ -3,7 +3,7 @@ import { LIVE_MS } from "../api/live";
 import { usePages } from "../api/paging";
 import type { CanvasNode } from "../canvas/model";
 import { href, navigate } from "../shell/router";
-import { StatusBadge } from "../ui/Badge";
+import { StatusBadge, statusLabel } from "../ui/Badge";
 import { Loaded } from "../ui/Loaded";
 import { Pager } from "../ui/Pager";
 import { type Column, Table } from "../ui/Table";
@@ -20,7 +20,7 @@ function countsOf(run: Run, id: string): string {
     [isRunning(run) ? "running" : "cut off"]: active,
     done: finished - failed - stopped,
     failed,
-    stopped,
+    aborted: stopped,
     reused,
   };
   return Object.entries(counts)
@@ -41,7 +41,11 @@ export function ComponentSteps({ run, node }: { run: Run; node: CanvasNode }) {
       title: "Status",
       cell: (step) => (
         <div title={step.error ?? undefined}>
-          <StatusBadge status={step.status} />
+          {step.superseded ? (
+            <span className="muted">{statusLabel(step.status)}, run again</span>
+          ) : (
+            <StatusBadge status={step.status} />
+          )}
           {step.attempt < run.attempt && <span className="muted nowrap"> attempt {step.attempt}</span>}
         </div>
       ),

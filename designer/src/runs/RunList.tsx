@@ -2,7 +2,7 @@ import { Play, RefreshCw } from "lucide-react";
 import { useState } from "react";
 import { withQuery } from "../api/client";
 import { useGet } from "../api/hooks";
-import { LIVE_MS, useLive } from "../api/live";
+import { LIVE_MS } from "../api/live";
 import type { Paged } from "../api/paging";
 import { href, navigate } from "../shell/router";
 import { useMay } from "../shell/session";
@@ -17,6 +17,9 @@ import { Durations } from "./Durations";
 import { elapsed, isRunning, type QueueEntry, type RunSummary } from "./model";
 import { Queue } from "./Queue";
 import { filterOf, RunFilters } from "./RunFilters";
+
+/** A trigger or the command line may start a run at any time. */
+const IDLE_MS = 5000;
 
 function Outcome({ run: { error, cause, warnings } }: { run: RunSummary }) {
   const text = cause ?? error ?? warnings.join(" ");
@@ -48,13 +51,12 @@ const COLUMNS: Column<RunSummary>[] = [
 /** The address holds the page as the trail of cursors that led to it, so that "Newer" survives a reload. */
 function Runs({ query }: { query: URLSearchParams }) {
   const [filter, trail] = [filterOf(query), query.get("before")?.split("-") ?? []];
-  const queue = useLive<QueueEntry[]>("/api/queue", (entries) => entries.length > 0, 2 * LIVE_MS);
-  const url = withQuery("/api/runs", { ...filter, before: trail.at(-1) });
-  const runs = useLive<Paged<RunSummary>>(
-    url,
-    ({ items }) => !!queue.data?.length || items.some(isRunning),
-    2 * LIVE_MS,
-  );
+  const [isBusy, setBusy] = useState(false);
+  const refreshMs = isBusy ? 2 * LIVE_MS : IDLE_MS;
+  const queue = useGet<QueueEntry[]>("/api/queue", refreshMs);
+  const runs = useGet<Paged<RunSummary>>(withQuery("/api/runs", { ...filter, before: trail.at(-1) }), refreshMs);
+  const hasWork = !!queue.data?.length || !!runs.data?.items.some(isRunning);
+  if (hasWork !== isBusy) setBusy(hasWork);
   const turnTo = (cursors: unknown[]) => () => {
     navigate(href("runs", "", { ...filter, before: cursors.join("-") }));
     document.querySelector("main")?.scrollTo(0, 0);

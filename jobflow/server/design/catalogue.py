@@ -1,5 +1,6 @@
 """What the palette, the forms and the completion are made from."""
 
+import inspect
 from functools import cache
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ from jobflow.server.checks import loading
 from jobflow.server.design import models
 from jobflow.server.models import Json
 
+LEADING_SETTINGS = 5
 DECLARATIONS: dict[str, type[Settings]] = {
     "job": jobfile.JobFile,
     "component": jobfile.NodeSpec,
@@ -29,7 +31,11 @@ _described: WeakKeyDictionary[type[Declaration], dict[str, Json]] = WeakKeyDicti
 def _description(name: str, component: type[Declaration]) -> Json:
     by_name = _described.setdefault(component, {})
     if name not in by_name:
-        by_name[name] = describe(name, component)
+        # What sets it apart from its family is declared by its own class, and what matters most comes first.
+        model = component.Settings
+        own = (model.model_fields.get(each) for each in inspect.get_annotations(model))
+        leading = [field.alias for field in own if field][:LEADING_SETTINGS]
+        by_name[name] = describe(name, component) | {"leading": leading}
     return by_name[name]
 
 

@@ -2,6 +2,10 @@
 
 import json
 import os
+from collections.abc import Iterable
+from copy import deepcopy
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +51,19 @@ def component_of(job: Job, id: str) -> Node:
     return job.nodes[id]
 
 
-def with_changes(job: Job, **changes: Any) -> str:
-    """The job's text with other values for some of its keys."""
-    return json.dumps(job.document.value | changes)
+def job_inside(job: Job, ids: Iterable[str]) -> Job:
+    """The job that is written in place in the last of these components."""
+    for id in ids:
+        child = component_of(job, id).child
+        if child is None or len(child.base) <= len(job.base):
+            hint = "Go back to the job around it, and mend that component's settings."
+            raise HttpError(422, f'"{id}" has no job in it that can be checked.', hint)
+        job = child
+    return job
+
+
+def with_setting(job: Job, id: str, setting: str, value: Any) -> str:
+    """The text of the job's file with another value for one setting."""
+    whole = deepcopy(job.document.value)
+    reduce(getitem, component_of(job, id).pointer, whole)[setting] = value
+    return json.dumps(whole)

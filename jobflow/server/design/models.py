@@ -10,6 +10,7 @@ from jobflow.server.models import Body, Diagnostic, Json, Reply
 class Draft(Body):
     path: str
     text: str = Field(description="The job, which need not be saved or valid.")
+    inside: list[str] = Field([], description="For a job written in place: the components that lead to it.")
 
 
 class ComponentDraft(Draft):
@@ -25,7 +26,9 @@ class SettingDraft(ComponentDraft):
 
 
 class Catalogue(Reply):
-    components: list[Json] = Field(description="As `jobflow components --json` gives them.")
+    components: list[Json] = Field(
+        description="As `jobflow components --json` gives them, with the settings that are `leading` in a form."
+    )
     declarations: dict[str, list[Json]] = Field(description="The settings of a job, a parameter and so on.")
     unloadable: list[str] = Field(description="Why some plugins are left out.")
 

@@ -155,8 +155,12 @@ def _exact(value: Any) -> Any:
 
 def preview_of(project: Project, job: Job, id: str, parameters: Row) -> models.Preview:
     node = component_of(job, id)
-    if not can_preview(node):
-        raise HttpError(422, f'"{id}" has no preview.', "Only a reader with no input has one.")
+    if job.base or not can_preview(node):
+        raise HttpError(
+            422,
+            f'"{id}" has no preview.',
+            "Only a reader with no input has one, in a job with a file of its own.",
+        )
     with tempfile.TemporaryDirectory(prefix="jobflow-preview-") as home:
         scratch = copy.copy(project)
         scratch.home = Path(home)

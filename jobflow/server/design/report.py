@@ -29,13 +29,13 @@ def can_preview(node: Node) -> bool:
     return node.enabled and node.component.needs_record and not node.incoming
 
 
-def _component(node: Node) -> models.CheckedComponent:
+def _component(job: Job, node: Node) -> models.CheckedComponent:
     ports = node.component
     return models.CheckedComponent(
         inputs=ports.inputs.in_order({*ports.inputs.by_name, *node.incoming}),
         outputs=ports.outputs.in_order({*ports.outputs.by_name, *node.outgoing}),
         child=node.child.name if node.child and not node.child.base else None,
-        can_preview=can_preview(node),
+        can_preview=can_preview(node) and not job.base,
     )
 
 
@@ -47,7 +47,7 @@ def report_of(job: Job) -> models.Checked:
     interface = job.interface
     return models.Checked(
         problems=placed_problems(job),
-        components={id: _component(node) for id, node in job.nodes.items()},
+        components={id: _component(job, node) for id, node in job.nodes.items()},
         records=[described_record(record) for record, *_ in numbers],
         edges={name: numbers[key] for name, key in keys.items()},
         positions=positions_of(job),

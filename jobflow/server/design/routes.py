@@ -1,8 +1,8 @@
 """The designer's routes. Text that is not saved may name any file or plugin, so only an admin may send it."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from jobflow.diagram.layout import Point, layered
 from jobflow.model.job import Job
@@ -11,7 +11,7 @@ from jobflow.server.access import Admin, TheServer, Viewer
 from jobflow.server.context import Server
 from jobflow.server.design import models
 from jobflow.server.design.catalogue import catalogue_of, ctl_functions
-from jobflow.server.design.drafts import ConfinedProject, check_draft
+from jobflow.server.design.drafts import ConfinedProject, check_draft, job_inside
 from jobflow.server.design.preview import preview_of
 from jobflow.server.design.report import report_of
 from jobflow.server.design.scopes import scope_of
@@ -25,7 +25,7 @@ router = APIRouter(prefix="/api/design", tags=["design"])
 def _checked(server: Server, draft: models.Draft) -> tuple[Project, Job]:
     server.files.locate(draft.path)
     project = ConfinedProject(server.project.root)
-    return project, check_draft(project, draft.path, draft.text)
+    return project, job_inside(check_draft(project, draft.path, draft.text), draft.inside)
 
 
 @router.get("/catalogue")
@@ -40,14 +40,16 @@ def list_ctl_functions() -> list[models.Function]:
 
 
 @router.get("/check", response_model=models.Checked)
-def check_saved(path: str, caller: Viewer, server: TheServer) -> Any:
+def check_saved(
+    path: str, caller: Viewer, server: TheServer, inside: Annotated[list[str] | None, Query()] = None
+) -> Any:
     """Checks a job as a viewer reads it, with its passwords hidden."""
     server.files.job(path)
     project = server.current_project()
     if not caller.may("admin"):
         require_job_folder(project, path)
     redaction = Redaction(project, server.files.read(path).text)
-    _, job = _checked(server, models.Draft(path=path, text=redaction.text()))
+    _, job = _checked(server, models.Draft(path=path, text=redaction.text(), inside=inside or []))
     report = report_of(job).model_dump()
     return report | {"problems": redaction.mask(report["problems"])}
 
@@ -60,7 +62,7 @@ def check_unsaved(draft: models.Draft, caller: Admin, server: TheServer) -> mode
 @router.post("/scope")
 def get_scope(draft: models.SettingDraft, caller: Admin, server: TheServer) -> models.Scope:
     """The records that a CTL setting reads and writes, even while it is empty."""
-    return scope_of(*_checked(server, draft), draft.component, draft.setting)
+    return scope_of(*_checked(server, draft), draft)
 
 
 @router.post("/layout")

@@ -6,7 +6,7 @@ from jobflow.ctl import Slot
 from jobflow.model.job import Code, Job
 from jobflow.model.project import Project
 from jobflow.server.design import models
-from jobflow.server.design.drafts import check_draft, component_of, with_changes
+from jobflow.server.design.drafts import check_draft, component_of, job_inside, with_setting
 from jobflow.server.design.report import described_record
 
 # Components compile only the settings that hold something. Whether this is valid there does not matter.
@@ -28,12 +28,12 @@ def _slot(side: str, number: int, slot: Slot, assigned: Iterable[str] = ()) -> m
     )
 
 
-def scope_of(project: Project, job: Job, id: str, setting: str) -> models.Scope:
+def scope_of(project: Project, job: Job, draft: models.SettingDraft) -> models.Scope:
+    id, setting = draft.component, draft.setting
     code = _code(job, id, setting)
     if code is None:
-        components = job.document.value["components"]
-        filled = components | {id: components[id] | {setting: STAND_IN}}
-        code = _code(check_draft(project, job.name, with_changes(job, components=filled)), id, setting)
+        filled = check_draft(project, draft.path, with_setting(job, id, setting, STAND_IN))
+        code = _code(job_inside(filled, draft.inside), id, setting)
     if code is None:
         return models.Scope(reads=[], writes=[])
     program = code.program

@@ -3,6 +3,7 @@ import { type DragEvent, useEffect, useEffectEvent, useMemo, useRef } from "reac
 import { BareCanvas, type FlowProps } from "../../canvas/Canvas";
 import { GRID, NODE_WIDTH, snap } from "../../canvas/geometry";
 import type { FlowNode } from "../../canvas/NodeView";
+import { counted } from "../../runs/model";
 import { fitsOnEdge, idFor } from "../job/changes";
 import { drawnEdges, drawnNodes } from "../job/drawing";
 import type { ComponentType } from "../job/types";
@@ -120,6 +121,9 @@ export function Board() {
           editing={design.isReadOnly ? undefined : editing}
           hasOwnKeys
         />
+      )}
+      {!design.isPlaced && !design.check.error && (
+        <p className="board-hint muted">Laying out {counted(nodes.length, "component")}…</p>
       )}
       {nodes.length === 0 && !design.isReadOnly && (
         <p className="board-hint muted">

@@ -10,6 +10,8 @@ import { focusBoard } from "./useKeys";
 
 export const DRAGGED_TYPE = "application/x-jobflow-component";
 
+/** It stands for what an import could not convert, and always fails the check. */
+const IMPORTED_ONLY = "Unconverted";
 const FIRST_FAMILIES: Record<string, string[]> = {
   jobflow: ["jobs", "scripts", "files", "control", "intake", "services"],
   graph: ["readers", "transformers", "writers", "databases"],
@@ -42,7 +44,8 @@ export function Palette() {
   const [design, flow] = [useDesign(), useReactFlow()];
   const [search, setSearch] = useState("");
   const [current, setCurrent] = useState(0);
-  const groups = grouped(design.catalogue.components, search.trim(), design.job.kind);
+  const offered = design.catalogue.components.filter(({ type }) => type !== IMPORTED_ONLY);
+  const groups = grouped(offered, search.trim(), design.job.kind);
   const listed = groups.flatMap(([, types]) => types);
 
   function choose(type?: ComponentType) {

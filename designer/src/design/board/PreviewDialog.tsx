@@ -1,6 +1,8 @@
-import { useCallback } from "react";
+import { useCallback, useState } from "react";
 import { request } from "../../api/client";
+import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
+import { Field } from "../../ui/Field";
 import { ErrorNotice, Notice } from "../../ui/Notice";
 import { Table } from "../../ui/Table";
 import type { TypedField } from "../job/types";
@@ -13,6 +15,8 @@ interface Preview {
   rows: Json[][];
   hasMore: boolean;
   error: string | null;
+  /** Those that the reader needs a value for. */
+  parameters: string[];
 }
 
 const columnOf = ({ name, type }: TypedField, index: number) => ({
@@ -22,17 +26,41 @@ const columnOf = ({ name, type }: TypedField, index: number) => ({
 });
 
 export function PreviewDialog({ component, onClose }: { component: string; onClose: () => void }) {
-  const { file, text } = useDesign();
+  const { draft } = useDesign();
+  const [typed, setTyped] = useState<Record<string, string>>({});
+  const [parameters, setParameters] = useState(typed);
   const ask = useCallback(
-    () => request<Preview>("POST", "/api/design/preview", { path: file.path, text, component }),
-    [file, text, component],
+    () => request<Preview>("POST", "/api/design/preview", { ...draft, component, parameters }),
+    [draft, component, parameters],
   );
-  const { data, error } = useAnswer(ask);
+  const answer = useAnswer(ask);
+  const [needed, error] = [answer.data?.parameters ?? [], answer.error];
+  const isAsking = needed.some((name) => !(name in parameters));
+  const data = answer.isCurrent && !isAsking ? answer.data : undefined;
+  const read = () => setParameters(Object.fromEntries(needed.map((name) => [name, typed[name] ?? ""])));
   return (
-    <Dialog title={`First rows of ${component}`} size="wide" onClose={onClose}>
+    <Dialog title={`First rows of ${component}`} size="wide" onClose={onClose} onSubmit={read}>
+      {needed.length > 0 && (
+        <div className="row filters">
+          {needed.map((name) => (
+            <Field key={name} label={name}>
+              <input
+                value={typed[name] ?? ""}
+                onChange={({ target }) => setTyped({ ...typed, [name]: target.value })}
+              />
+            </Field>
+          ))}
+          <Button type="submit" kind="primary">
+            Read
+          </Button>
+        </div>
+      )}
+      {isAsking && (
+        <p className="muted">The reader uses parameters that have no default. Give values to try it with.</p>
+      )}
       <ErrorNotice error={error} />
       {data?.error && <Notice tone="danger">{data.error}</Notice>}
-      {!data && !error && <div className="empty">Reading…</div>}
+      {!data && !error && !isAsking && <div className="empty">Reading…</div>}
       {data && (data.rows.length > 0 || !data.error) && (
         <Table
           columns={data.fields.map(columnOf)}

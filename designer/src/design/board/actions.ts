@@ -6,6 +6,7 @@ import { NOTHING, type Point } from "../../canvas/model";
 import { href, navigate } from "../../shell/router";
 import { neighbour } from "../job/placing";
 import { type Design, only } from "../state/design";
+import { isObject } from "../text/json";
 import { move, nudge, removeSelected } from "./editing";
 
 export type Overlay = "connect" | "preview" | "help";
@@ -49,16 +50,20 @@ function nextEdge({ design: { graph, edge, component, select } }: Workbench) {
 }
 
 async function layOut({ design, flow }: Workbench) {
-  const { file, text } = design;
-  const positions = await request<Record<string, Point>>("POST", "/api/design/layout", { path: file.path, text });
+  const { file, text, draft } = design;
+  const positions = await request<Record<string, Point>>("POST", "/api/design/layout", draft);
   if (file.state.text !== text || design.graph.components.size === 0) return;
   move(design, new Map(Object.entries(positions)));
   requestAnimationFrame(() => flow.fitView(FIT));
 }
 
-export function openChild({ checked }: Design, id = "") {
-  const child = checked?.components[id]?.child;
-  if (child) navigate(href("jobs", child));
+export function openChild({ checked, graph, base, enter }: Design, id = "") {
+  const [child, component] = [checked?.components[id]?.child, graph.components.get(id)];
+  const inline = component?.type?.settings.find(
+    ({ role, name }) => role === "inline" && isObject(component.written[name]),
+  );
+  if (inline) enter([...base, "components", id, inline.name]);
+  else if (child) navigate(href("jobs", child));
 }
 
 const table = {

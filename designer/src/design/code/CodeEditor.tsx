@@ -1,10 +1,17 @@
-import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import {
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  closeCompletion,
+  completionKeymap,
+  currentCompletions,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { searchKeymap } from "@codemirror/search";
-import { EditorState, type Extension, Transaction } from "@codemirror/state";
-import { EditorView, keymap, lineNumbers } from "@codemirror/view";
+import { EditorState, type Extension, Prec, Transaction } from "@codemirror/state";
+import { EditorView, type KeyBinding, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { type RefObject, useEffect, useEffectEvent, useRef } from "react";
 
@@ -32,15 +39,23 @@ const COLOURS = HighlightStyle.define([
   { tag: tags.comment, color: "var(--muted)", fontStyle: "italic" },
 ]);
 
+// Escape closes the dialog. CodeMirror would use it up on a selection, or on completions that are not yet shown.
+const withoutEscape = (bindings: readonly KeyBinding[]) => bindings.filter(({ key }) => key !== "Escape");
+const CLOSE_SHOWN_COMPLETIONS: KeyBinding = {
+  key: "Escape",
+  run: (view) => currentCompletions(view.state).length > 0 && closeCompletion(view),
+};
+
 const BASICS = [
   lineNumbers(),
   history(),
   bracketMatching(),
   closeBrackets(),
-  autocompletion({ icons: false }),
+  autocompletion({ icons: false, defaultKeymap: false }),
+  Prec.highest(keymap.of([CLOSE_SHOWN_COMPLETIONS, ...withoutEscape(completionKeymap)])),
   syntaxHighlighting(COLOURS),
   EditorView.lineWrapping,
-  keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, ...searchKeymap]),
+  keymap.of([...closeBracketsKeymap, ...withoutEscape(defaultKeymap), ...historyKeymap, ...searchKeymap]),
 ];
 
 /** Only what differs is replaced, so that the cursor and the scrolling stay. */

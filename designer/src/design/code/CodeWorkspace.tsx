@@ -27,12 +27,11 @@ interface Props extends CodePlace {
 
 /** An editor with the check's problems, and for CTL the fields that it reads and writes. */
 export function CodeWorkspace({ component, setting, role, code, onChange, isUnchecked }: Props) {
-  const { file, text, isReadOnly, check, checked, problems } = useDesign();
+  const { draft, isReadOnly, check, checked, problems } = useDesign();
   const hasScope = role === "ctl" && !isReadOnly;
   const ask = useCallback(
-    async () =>
-      hasScope ? request<Scope>("POST", "/api/design/scope", { path: file.path, text, component, setting }) : undefined,
-    [hasScope, file, text, component, setting],
+    async () => (hasScope ? request<Scope>("POST", "/api/design/scope", { ...draft, component, setting }) : undefined),
+    [hasScope, draft, component, setting],
   );
   const scope = useAnswer(ask).data;
   const functions = useGet<CtlFunction[]>(hasScope ? "/api/design/functions" : null).data;

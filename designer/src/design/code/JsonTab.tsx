@@ -18,7 +18,7 @@ function markOf(problem: Problem, text: string) {
 
 /** The cursor goes to a component when it is selected, and to the problem that is `shown`. */
 export function JsonTab({ shown }: { shown?: Problem }) {
-  const { file, text, mayEdit, problems, check, component } = useDesign();
+  const { file, text, base, mayEdit, problems, check, component } = useDesign();
   const value = useMemo(() => withPlainLineEnds(text), [text]);
   const marks = useMemo(
     () =>
@@ -34,10 +34,10 @@ export function JsonTab({ shown }: { shown?: Problem }) {
     // Typing may take a selected component away and bring it back.
     if (selected === undefined || !view.current || selected === visited.current) return;
     visited.current = selected;
-    const anchor = offsetOfKey(view.current.state.doc.toString(), ["components", selected]);
+    const anchor = offsetOfKey(view.current.state.doc.toString(), [...base, "components", selected]);
     if (anchor)
       view.current.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
-  }, [selected]);
+  }, [selected, base]);
   useEffect(() => {
     if (!shown || !view.current) return;
     const anchor = offsetOf(view.current.state.doc.toString(), shown.line, shown.column);

@@ -1,7 +1,8 @@
-import { Pencil } from "lucide-react";
+import { Layers, Pencil, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useGet } from "../../api/hooks";
 import type { JobSummary } from "../../jobs/JobList";
+import { Button, IconButton } from "../../ui/Button";
 import { CodeDialog } from "../code/CodeDialog";
 import type { CodePlace } from "../code/CodeWorkspace";
 import { isCodeRole } from "../code/languages";
@@ -10,7 +11,7 @@ import { withValue } from "../job/changes";
 import type { Setting } from "../job/types";
 import { ProblemNotes } from "../panels/ProblemNotes";
 import { useDesign } from "../state/design";
-import type { Json } from "../text/json";
+import { isObject, type Json } from "../text/json";
 import { widgetFor } from "./schemas";
 import { ValueInput } from "./ValueInput";
 
@@ -38,6 +39,32 @@ function CodeButton({ place, value, onChange }: { place: CodePlace; value: Json;
       </button>
       {isOpen && <CodeDialog place={place} value={value} onChange={onChange} onClose={() => setOpen(false)} />}
     </>
+  );
+}
+
+function InlineJobButtons({
+  place,
+  value,
+  onChange,
+}: {
+  place: string[];
+  value: Json;
+  onChange: (value: Json) => void;
+}) {
+  const { base, enter, isReadOnly } = useDesign();
+  const open = () => {
+    if (value === undefined) onChange({ components: {}, edges: [] });
+    enter([...base, ...place]);
+  };
+  return (
+    <div className="row">
+      <Button icon={Layers} disabled={isReadOnly && value === undefined} onClick={open}>
+        {value === undefined ? "Write a job here" : "Open on the canvas"}
+      </Button>
+      {value !== undefined && (
+        <IconButton label="Remove the job" icon={Trash2} disabled={isReadOnly} onClick={() => onChange(undefined)} />
+      )}
+    </div>
   );
 }
 
@@ -76,6 +103,11 @@ export function SettingField({ setting, value, component }: { setting: Setting; 
         <>
           {title}
           <CodeButton place={{ component, setting: name, role }} value={value} onChange={onChange} />
+        </>
+      ) : role === "inline" && (value === undefined || isObject(value)) ? (
+        <>
+          {title}
+          <InlineJobButtons place={path} value={value} onChange={onChange} />
         </>
       ) : (
         <fieldset className="field" disabled={isReadOnly}>

@@ -49,6 +49,8 @@ function PairsInput({ label, schema, value, onChange }: InputProps) {
 
 function GroupInput({ label, schema, value, onChange }: InputProps) {
   const properties = optionsOf(schema).find((each) => each.properties)?.properties ?? {};
+  // The defaults of its parts apply only once one of them is set.
+  const isOff = value === undefined && schema.default === null;
   return (
     <div className="group">
       {Object.entries(properties).map(([key, part]) => (
@@ -56,7 +58,7 @@ function GroupInput({ label, schema, value, onChange }: InputProps) {
           <span className="muted clip">{key}</span>
           <ValueInput
             label={`${label} ${key}`}
-            schema={part}
+            schema={isOff && part.type !== "boolean" ? { ...part, default: null } : part}
             value={asObject(value)[key]}
             onChange={(item) => onChange(unlessEmpty(withKey(asObject(value), key, item)))}
           />

@@ -115,6 +115,7 @@ export function CheckInput({ label, schema, value, onChange }: InputProps) {
 export function ChoiceInput({ label, schema, value, onChange }: InputProps) {
   const choices = choicesOf(schema) ?? [];
   const usual = defaultText(schema);
+  const listed = choices.map(asText).filter((each) => each !== usual || each === asText(value ?? undefined));
   return (
     <select
       aria-label={label}
@@ -122,7 +123,7 @@ export function ChoiceInput({ label, schema, value, onChange }: InputProps) {
       onChange={({ target }) => onChange(choices.find((each) => asText(each) === target.value))}
     >
       <option value="">{usual && `${usual} (default)`}</option>
-      {choices.map(asText).map((choice) => (
+      {listed.map((choice) => (
         <option key={choice} value={choice}>
           {choice}
         </option>

@@ -92,13 +92,13 @@ export function withEndsRenamed(edge: JsonObject, names: Map<string, string>): J
 
 /** Keys are renamed in the text, so that they stay where they are. `follow` then updates the references. */
 export interface Renaming {
-  keys: (text: string) => string;
+  keys: (text: string, base: string[]) => string;
   follow?: (job: Job) => Job;
 }
 
 export function componentRenaming(id: string, name: string): Renaming {
   return {
-    keys: (text) => renameKey(renameKey(text, ["components", id], name), ["layout", id], name),
+    keys: (text, base) => renameKey(renameKey(text, [...base, "components", id], name), [...base, "layout", id], name),
     follow: (job) => withEdges(job, (edges) => edges.map((edge) => withEndsRenamed(edge, new Map([[id, name]])))),
   };
 }
@@ -111,7 +111,7 @@ export function recordRenaming(old: string, name: string): Renaming {
       job,
     );
   return {
-    keys: (text) => renameKey(text, ["records", old], name),
+    keys: (text, base) => renameKey(text, [...base, "records", old], name),
     follow: (job) => withEdges(inLookups(job), (edges) => edges.map(renamed)),
   };
 }

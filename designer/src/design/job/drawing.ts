@@ -34,7 +34,9 @@ export function drawnNodes(
       description: asText(written.description),
       phase: Number(written.phase) || 0,
       disabled: written.enabled === false,
-      opens: !!checked?.components[id]?.child,
+      opens:
+        !!checked?.components[id]?.child ||
+        !!type?.settings.some(({ role, name }) => role === "inline" && name in written),
       errors: messages("error"),
       warnings: messages("warning"),
     };

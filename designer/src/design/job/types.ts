@@ -39,6 +39,8 @@ export interface ComponentType {
   inputs: Ports;
   outputs: Ports;
   settings: Setting[];
+  /** The settings that set it apart from its family. */
+  leading: string[];
 }
 
 export interface Catalogue {
@@ -65,6 +67,13 @@ export interface Problem extends Diagnostic {
   end: number | null;
   /** The index of the edge in which it lies. */
   edge?: number;
+}
+
+export interface Draft {
+  path: string;
+  text: string;
+  /** The components that lead to a job written in place. */
+  inside: string[];
 }
 
 export interface Checked {

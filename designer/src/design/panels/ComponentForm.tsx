@@ -14,7 +14,9 @@ import { asText } from "../text/json";
 import { ProblemNotes } from "./ProblemNotes";
 
 /** A component with no more settings than this shows them all unfolded. */
-const FEW_SETTINGS = 5;
+const FEW_SETTINGS = 8;
+/** Every action has it, but it is not about failing. */
+const PARALLELISM = "executorsNumber";
 
 export function Fold({ title, note, children }: { title: string; note?: string; children: ReactNode }) {
   const [isOpen, setOpen] = useState(false);
@@ -31,11 +33,20 @@ export function Fold({ title, note, children }: { title: string; note?: string; 
 /** A component's own settings that matter most, and its mappings. */
 function prominent({ type, written }: Component): Setting[] {
   const all = type?.settings ?? [];
-  const own = all.filter((each) => !each.common);
-  const matters = ({ name, required, role }: Setting) =>
-    required || role === "job" || isCodeRole(role) || name in written;
+  const runsChild = all.some(({ role }) => role === "job");
+  const own = all.filter(({ common, name }) => !common || (runsChild && name === PARALLELISM));
+  const isLeading = ({ name, role }: Setting) => role === "job" || role === "inline" || type?.leading.includes(name);
+  const matters = (each: Setting) =>
+    each.required || each.common || isLeading(each) || isCodeRole(each.role) || each.name in written;
   const chosen = own.length <= FEW_SETTINGS ? own : own.filter(matters);
-  const weight = (each: Setting) => (each.required ? 0 : isCodeRole(each.role) ? 1 : 2);
+  const weight = (each: Setting) =>
+    [
+      each.required,
+      each.role === "job" || each.role === "inline",
+      each.role === "script" || each.role === "ctl",
+      isLeading(each),
+      true,
+    ].findIndex(Boolean);
   return [...chosen.sort((a, b) => weight(a) - weight(b)), ...all.filter((each) => each.common && each.role === "ctl")];
 }
 
@@ -46,8 +57,8 @@ export function ComponentForm({ component, perform }: { component: Component; pe
   const [first] = useState(() => prominent(component));
   const rest = type?.settings.filter((each) => !first.includes(each)) ?? [];
   const folds: [string, Setting[]][] = [
-    ["More settings", rest.filter((each) => !each.common)],
-    ["Retry, timeout and errors", rest.filter((each) => each.common)],
+    ["More settings", rest.filter((each) => !each.common || each.name === PARALLELISM)],
+    ["Retry, timeout and errors", rest.filter((each) => each.common && each.name !== PARALLELISM)],
     ["Description and phase", design.catalogue.declarations.component.filter(({ name }) => name !== "type")],
   ];
   const fields = (settings: Setting[]) =>

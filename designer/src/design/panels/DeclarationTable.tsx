@@ -1,5 +1,6 @@
 import { ArrowUp, Plus, Trash2 } from "lucide-react";
-import { useMemo } from "react";
+import { useMemo, useRef } from "react";
+import { flushSync } from "react-dom";
 import { Button, IconButton } from "../../ui/Button";
 import { NameInput } from "../forms/NameInput";
 import { ValueInput } from "../forms/ValueInput";
@@ -60,12 +61,18 @@ const asDefault = (value: Json, { type }: JsonObject) =>
     : value;
 
 export function DeclarationTable({ path, noun, columns, short: [shortKey, blank], others }: Props) {
-  const { job, text, file, edit, rename, isReadOnly } = useDesign();
+  const { job, base, text, file, edit, rename, isReadOnly } = useDesign();
   const all = path.reduce((holder: JsonObject, key) => asObject(holder[key]), job);
-  const pointer = JSON.stringify(path);
+  const pointer = JSON.stringify([...base, ...path]);
   const names = useMemo(() => keysAt(text, JSON.parse(pointer)), [text, pointer]);
   const put = (name: string, value: Json, group?: string) =>
     edit((old) => withValue(old, [...path, name], value), group);
+
+  const table = useRef<HTMLFieldSetElement>(null);
+  const addRow = () => {
+    flushSync(() => put(freeName(noun, all), blank));
+    table.current?.querySelector<HTMLElement>("tbody tr:last-child .name-input")?.focus();
+  };
 
   const row = (name: string, index: number) => {
     const written = all[name];
@@ -90,7 +97,7 @@ export function DeclarationTable({ path, noun, columns, short: [shortKey, blank]
             label={`Name of ${noun} ${index + 1}`}
             name={name}
             taken={names}
-            onRename={(wanted) => rename({ keys: (old) => renameKey(old, [...path, name], wanted) })}
+            onRename={(wanted) => rename({ keys: (old) => renameKey(old, [...base, ...path, name], wanted) })}
           />
         </td>
         {columns.map((column) => (
@@ -124,7 +131,7 @@ export function DeclarationTable({ path, noun, columns, short: [shortKey, blank]
             label={`Move ${name} up`}
             icon={ArrowUp}
             disabled={index === 0}
-            onClick={() => file.edit(moveKeyUp(text, [...path, name]))}
+            onClick={() => file.edit(moveKeyUp(text, [...base, ...path, name]))}
           />
           <IconButton label={`Remove ${name}`} icon={Trash2} onClick={() => put(name, undefined)} />
         </td>
@@ -133,7 +140,7 @@ export function DeclarationTable({ path, noun, columns, short: [shortKey, blank]
   };
 
   return (
-    <fieldset className="card declarations" disabled={isReadOnly}>
+    <fieldset ref={table} className="card declarations" disabled={isReadOnly}>
       {names.length > 0 && (
         <table>
           <thead>
@@ -150,7 +157,7 @@ export function DeclarationTable({ path, noun, columns, short: [shortKey, blank]
           <tbody>{names.map(row)}</tbody>
         </table>
       )}
-      <Button kind="quiet" icon={Plus} onClick={() => put(freeName(noun, all), blank)}>
+      <Button kind="quiet" icon={Plus} onClick={addRow}>
         Add {noun}
       </Button>
     </fieldset>

@@ -6,7 +6,7 @@ import { recordOn } from "../job/drawing";
 import type { Edge } from "../job/graph";
 import type { TypedField } from "../job/types";
 import { useDesign } from "../state/design";
-import { asObject, freeName } from "../text/json";
+import { freeName } from "../text/json";
 import { ProblemNotes } from "./ProblemNotes";
 
 const COLUMNS = [
@@ -15,11 +15,11 @@ const COLUMNS = [
 ];
 
 export function EdgeForm({ edge }: { edge: Edge }) {
-  const { job, checked, problems, edit, isReadOnly } = useDesign();
+  const { recordNames, checked, problems, edit, isReadOnly } = useDesign();
   const fields = recordOn(edge, checked)?.fields;
-  const names = new Set([...Object.keys(asObject(job.records)), ...(edge.record ? [edge.record] : [])]);
+  const names = new Set([...recordNames, ...(edge.record ? [edge.record] : [])]);
   const declare = () => {
-    const name = freeName("Record", asObject(job.records));
+    const name = freeName("Record", Object.fromEntries(recordNames.map((each) => [each, {}])));
     const record = Object.fromEntries(fields?.map((field) => [field.name, field.type]) ?? []);
     edit((old) => withEdgeKey(withValue(old, ["records", name], record), edge, "record", name));
   };

@@ -19,12 +19,14 @@ const EDITED_ELSEWHERE = [
   "layout",
 ];
 const FIRST = ["kind", "description", "exclusive"];
+const ONLY_OF_A_FILE = ["triggers", "expectBy", "next"];
 
 function JobForm() {
-  const { catalogue, job } = useDesign();
+  const { catalogue, job, base } = useDesign();
   const fields = (isFirst: boolean) =>
     catalogue.declarations.job
       .filter(({ name }) => !EDITED_ELSEWHERE.includes(name) && FIRST.includes(name) === isFirst)
+      .filter(({ name }) => base.length === 0 || name in job || !ONLY_OF_A_FILE.includes(name))
       .map((each) => <SettingField key={each.name} setting={each} value={job[each.name]} />);
   return (
     <>
