@@ -22,6 +22,7 @@ _NICKNAMES = {
     "@annually": "0 0 1 1 *",
 }
 _FIELDS = 'The fields are minute, hour, day, month and weekday, as in "30 2 * * *". Seconds may come first.'
+_QUARTZ = 'Write "*" for the "?" of Quartz. Name the weekdays, as in "MON-FRI": here 1 is Monday, not Sunday.'
 _ANY_TIME = datetime(2000, 1, 1)
 
 
@@ -36,7 +37,8 @@ class Cron:
         try:
             parsed = CronSim(self._fields, _ANY_TIME)
         except (CronSimError, RecursionError) as error:
-            raise JobflowError(f'"{expression}" is not a cron expression: {error}.', _FIELDS) from None
+            hint = _QUARTZ if "?" in fields else _FIELDS
+            raise JobflowError(f'"{expression}" is not a cron expression: {error}.', hint) from None
         minute, hour = parsed.parts[1:3]
         self._is_interval = "*" in minute + hour or "/" in minute or len(parsed.hours) == 24
         if next(parsed, None) is None:

@@ -83,3 +83,8 @@ def test_a_job_without_triggers_loads_none_of_this(project):
     project.job(DONE)
     code = "import jobflow, sys; jobflow.run('job.json'); print([m for m in sys.modules if 'cron' in m or 'trigger' in m])"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=project.root, text=True) == "[]\n"
+
+
+def test_a_quartz_expression_is_told_how_it_differs(project):
+    project.job({"done": {"type": "Success"}}, triggers=[{"cron": "0 0 2 ? * 2"}])
+    assert "1 is Monday" in project.check()[0].hint
