@@ -13,6 +13,7 @@ _WITHOUT_OPTIONS = {
     r"with -d \w+=VALUE": "among the run's input entries",
     r"again:( -p \w+=VALUE)+": "again among the parameters.",
     r"with --from COMPONENT": 'in "from"',
+    r"--keep-finished": '"keepFinished"',
     r"with --from ": "from ",
     r": --from CALLER/": ": CALLER/",
     r"resume with --in-doubt rerun or --in-doubt skip": 'say whether to "rerun" or "skip" them, in "inDoubt"',

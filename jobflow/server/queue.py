@@ -73,7 +73,7 @@ class RunQueue:
     def submit_resume(self, request: ResumeRequest, profile: str | None, started_by: str) -> Entry:
         name, is_secret = check_resume(Project(self._project.root, profile), request)
         values = {
-            field: getattr(request, field) for field in ("parameters", "dictionary", "start_from", "in_doubt")
+            field: value for field, value in request._asdict().items() if field not in ("run_id", "ask")
         }
         columns = {"job": name, "profile": profile, "started_by": started_by, "resumes": request.run_id}
         with self._guard:

@@ -55,7 +55,13 @@ def test_forms_previews_and_escape(project, serve, browse):
     designer.field("DAY").fill("01")
     designer.press("Enter")
     expect(designer.dialog).to_contain_text("Brno")
-    designer.press("Escape")
+    designer.button("Declare a record").click()
+    designer.save()
+    job = json.loads(project.read("job.json"))
+    assert (job["records"], job["edges"][0]["record"]) == (
+        {"Record": {"id": "long", "city": "string"}},
+        "Record",
+    )
     designer.node("script").click()
     for keys in (["x"], ["Control+a"]):
         designer.button("Edit script").click()

@@ -198,3 +198,31 @@ def test_polling_stops_in_a_hidden_tab_and_after_the_end(project, serve, browse)
     page.evaluate(hide, False)
     expect(run_status(page)).to_have_text("Succeeded")
     wait_until(is_quiet)
+
+
+def test_a_run_from_elsewhere_appears_and_is_resumed_without_repeating_its_appends(project, serve, browse):
+    def write_day(**settings):
+        read = {"type": "FlatFileReader", "fileURL": "${DAY}.csv", **settings}
+        write = {"type": "FlatFileWriter", "fileURL": "all.csv", "append": True, "header": False}
+        project.graph(
+            {"read": read, "write": write}, "read > write", name="day.json", parameters={"DAY": "a"}
+        )
+
+    write_day()
+    project.write("a.csv", "n\n1\n")
+    days = {
+        day: {"type": "ExecuteGraph", "jobURL": "day.json", "jobParameters": {"DAY": day}} for day in "ab"
+    }
+    project.job(days, "a > b")
+    page = browse(serve(), "#/runs")
+    expect(page.get_by_text("Nothing has run")).to_be_visible()
+    project.fail()
+    page.get_by_role("link", name="1", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("day.json [")
+    project.write("b.csv", "n\n2\n")
+    write_day(nullValues=["-"])
+    button(page, "Resume").click()
+    page.get_by_label("Keep finished steps").check()
+    button(page.get_by_role("dialog"), "Resume").click()
+    expect(run_status(page)).to_have_text("Succeeded")
+    assert project.lines("all.csv") == ["1", "2"]

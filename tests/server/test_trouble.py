@@ -70,3 +70,9 @@ def test_refusals_name_no_option_of_the_command_line(project, serve):
         hint = reply.json()["hint"]
         assert (reply.status_code, " -" in hint, "`jobflow" in hint) == (422, False, False), hint
     assert len(server.get("/api/runs", since="0001-01-01", until="9999-12-31")["items"]) == 2
+
+
+def test_a_component_that_is_no_object_has_an_empty_scope(serve):
+    text = '{"kind": "jobflow", "components": {"a": "Success"}}'
+    draft = {"path": "a.json", "text": text, "component": "a", "setting": "mapping"}
+    assert serve().client().post("/api/design/scope", json=draft).json() == {"reads": [], "writes": []}

@@ -44,18 +44,19 @@ function Marks({ node: { errors = [], warnings = [], status, count, phase } }: {
   );
 }
 
-/** More letters than these may not fit on one line at full size. */
-const SHORT_ID = 11;
+/** How many letters fit on a line at full size, and on two smaller ones that break between words. */
+const [SHORT_ID, MEDIUM_ID] = [11, 22];
 
-/** A long id is set smaller, and breaks between its words. */
 function Name({ id }: { id: string }) {
+  if (id.length <= SHORT_ID) return <div className="node-name clip">{id}</div>;
+  const words = id.length > MEDIUM_ID ? [id] : id.split(/(?<=[a-z])(?=[A-Z])|(?<=[_.])/);
   return (
-    <div className={`node-name ${id.length > SHORT_ID ? "long" : "clip"}`}>
-      {id.split(/(?<=[a-z])(?=[A-Z])|(?<=[_.])/).map((word, index) => (
+    <div className="node-name long">
+      {words.map((word, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: the words never move
         <Fragment key={index}>
-          {index > 0 && id.length > SHORT_ID && <wbr />}
           {word}
+          <wbr />
         </Fragment>
       ))}
     </div>

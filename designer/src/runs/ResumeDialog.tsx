@@ -92,12 +92,14 @@ export function ResumeDialog({ run, components, onResumed, onClose }: Props) {
   const job = useGet<JobInterface>(withQuery(`${jobUrl(run.job)}/interface`, { profile: run.profile })).data;
   const [from, setFrom] = useState("");
   const [inDoubt, setInDoubt] = useState("");
+  const [keepFinished, setKeepFinished] = useState(false);
   const [parameters, setParameters] = useState<Typed>({});
   const [entries, setEntries] = useState<Typed>({});
   const entryInputs = asGiven(job?.dictionary, run.inputs);
   const body = {
     from: from || null,
     inDoubt: inDoubt || null,
+    keepFinished,
     parameters: changedValues(asGiven(job?.parameters, run.parameters), parameters),
     dictionary: changedValues(entryInputs, entries),
   };
@@ -160,9 +162,15 @@ export function ResumeDialog({ run, components, onResumed, onClose }: Props) {
         .filter(({ message }) => message !== doubt)
         .map(({ message }) => (
           <Notice key={message} tone="warning">
-            {message} Choose where to start: what finished before that is kept.
+            {message} Keep the finished steps, or choose where to start again.
           </Notice>
         ))}
+      {(keepFinished || plan?.plan.some(({ reason }) => reason === "changed")) && (
+        <label className="row">
+          <input type="checkbox" checked={keepFinished} onChange={({ target }) => setKeepFinished(target.checked)} />
+          Keep finished steps, and use the changes only for the rest
+        </label>
+      )}
       {!plan && !error && <div className="empty">Working out what would run…</div>}
       {plan?.needs.length === 0 && (
         <div className="plan" aria-busy={!isCurrent}>

@@ -65,8 +65,9 @@ export function RunHeader({ run, components, onChange }: { run: Run; components:
   );
 }
 
-function FrameLink({ frame: { job, component, runId } }: { frame: Frame }) {
-  const text = component ? `${job} › ${component}` : job;
+function FrameLink({ frame: { job, component, runId, run } }: { frame: Frame }) {
+  const title = run ? `${job} [${run}]` : job;
+  const text = component ? `${title} › ${component}` : title;
   const isPhase = component?.includes(":");
   return runId ? <a href={href("runs", runId, isPhase ? {} : { component })}>{text}</a> : text;
 }

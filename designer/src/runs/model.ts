@@ -39,6 +39,8 @@ export interface Frame {
   job: string;
   component: string | null;
   runId: number | null;
+  /** Its label or parameters, which tell it from the job's other runs. */
+  run?: string | null;
 }
 
 export interface Run extends RunSummary {

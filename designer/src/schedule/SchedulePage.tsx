@@ -29,9 +29,11 @@ function Listing({ schedule }: { schedule: Schedule }) {
         </Notice>
       )}
       <Problems texts={problems} />
-      {jobs.map((job) => (
-        <JobTriggers key={job.job} job={job} isBlocked={problems.length > 0} />
-      ))}
+      {jobs
+        .toSorted((a, b) => Math.sign(b.problems.length) - Math.sign(a.problems.length))
+        .map((job) => (
+          <JobTriggers key={job.job} job={job} isBlocked={problems.length > 0} />
+        ))}
       {jobs.length === 0 && (
         <div className="card empty">
           No job has a trigger. To run one every night, add <code>{'"triggers": [{"cron": "0 2 * * *"}]'}</code> to its

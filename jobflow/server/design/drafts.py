@@ -65,5 +65,6 @@ def job_inside(job: Job, ids: Iterable[str]) -> Job:
 def with_setting(job: Job, id: str, setting: str, value: Any) -> str:
     """The text of the job's file with another value for one setting."""
     whole = deepcopy(job.document.value)
-    reduce(getitem, component_of(job, id).pointer, whole)[setting] = value
+    if isinstance(written := reduce(getitem, component_of(job, id).pointer, whole), dict):
+        written[setting] = value
     return json.dumps(whole)

@@ -10,7 +10,9 @@ from jobflow.server.models import Body, Diagnostic, Json, Reply
 class Draft(Body):
     path: str
     text: str = Field(description="The job, which need not be saved or valid.")
-    inside: list[str] = Field([], description="For a job written in place: the components that lead to it.")
+    inside: list[str] = Field(
+        default=[], description="For a job written in place: the components that lead to it."
+    )
 
 
 class ComponentDraft(Draft):
@@ -88,4 +90,9 @@ class Preview(Reply):
     rows: list[list[Any]]
     has_more: bool
     error: str | None
-    parameters: list[str] = Field([], description="The required ones that the reader uses, with no default.")
+    record: Json | None = Field(
+        default=None, description="If the reader has no declared record, one that fits."
+    )
+    parameters: list[str] = Field(
+        default=[], description="The required ones that the reader uses, with no default."
+    )

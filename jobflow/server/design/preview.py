@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from jobflow.ctl.types import Record, Row
+from jobflow.ctl.types import STRING, Record, Row
 from jobflow.errors import JobflowError
 from jobflow.masking import map_strings
 from jobflow.model.declaration import Declaration, Port, Ports
@@ -17,6 +17,8 @@ from jobflow.model.loader import Loader
 from jobflow.model.project import Project
 from jobflow.model.registry import Registry
 from jobflow.model.values import to_json
+from jobflow.reading.inferring import propose
+from jobflow.reading.reader import Reader
 from jobflow.runtime import binding
 from jobflow.runtime.component import Component
 from jobflow.runtime.context import Context
@@ -30,6 +32,7 @@ from jobflow.storage import Files
 from jobflow.testing.fence import Fence, FencedFiles
 
 MAX_ROWS = 50
+MAX_ROWS_FOR_A_RECORD = 5000
 MAX_CHARACTERS = 1000
 MAX_SECONDS = 30
 SAMPLER = "(preview)"
@@ -77,7 +80,7 @@ class _Sampler(Component):
         assert isinstance(session, _Sampling)
         session.record = source.record
         while len(session.rows) <= MAX_ROWS and (batch := await source.batch()) is not None:
-            session.rows += batch.rows()[: MAX_ROWS + 1]
+            session.rows += batch.rows()[:MAX_ROWS_FOR_A_RECORD]
         session.is_complete = True
         raise JobflowError("The preview has its rows.")
 
@@ -113,7 +116,7 @@ async def _failure_of(run: Run) -> str | None:
     return result.failure and str(result.failure._replace(path=()))
 
 
-def _sample(session: _Sampling, job: Job, parameters: Row) -> models.Preview:
+def _sample(session: _Sampling, job: Job, parameters: Row, reads_file: bool) -> models.Preview:
     # A required parameter that the reader does not use must not keep it from running.
     unused = job.interface.parameters.keys() - job.references_given({})
     for name in unused:
@@ -144,8 +147,18 @@ def _sample(session: _Sampling, job: Job, parameters: Row) -> models.Preview:
         rows=map_strings(rows, shown),
         has_more=len(session.rows) > MAX_ROWS,
         error=None if session.is_complete else failure,
+        record=_proposal(session.record, session.rows) if session.is_complete and reads_file else None,
         parameters=asked,
     )
+
+
+def _proposal(record: Record, rows: list[Row]) -> Row | None:
+    """As `jobflow infer` proposes it."""
+    if record.name or not rows:
+        return None
+    names = [field.name for field in record if field.type == STRING]
+    texts = {name: {row[name].strip() for row in rows if row[name]} - {""} for name in names}
+    return propose(record, texts)[0]
 
 
 def _exact(value: Any) -> Any:
@@ -168,4 +181,4 @@ def preview_of(project: Project, job: Job, id: str, parameters: Row) -> models.P
         if errors := [each for each in alone.problems() if each.severity == "error"]:
             raise HttpError(422, errors[0].message, errors[0].hint)
         with _Sampling(_SamplingLoader(scratch), _ProjectFence(project)) as session:
-            return _sample(session, alone, parameters)
+            return _sample(session, alone, parameters, isinstance(node.component, Reader))

@@ -51,6 +51,7 @@ class Place(Reply):
     job: str
     component: str | None
     run_id: int | None
+    run: str | None = Field(default=None, description="In a failure: the child run's label or parameters.")
 
 
 class Failure(Reply):

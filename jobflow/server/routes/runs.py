@@ -50,9 +50,17 @@ class Resume(Values):
         default=None, alias="from", description="Run this again, and all that follows it."
     )
     in_doubt: Literal["rerun", "skip"] | None = None
+    keep_finished: bool = Field(default=False, description="Reuse finished steps even if they have changed.")
 
     def request(self, run: Json) -> ResumeRequest:
-        return ResumeRequest(run["runId"], self.parameters, self.dictionary, self.start_from, self.in_doubt)
+        return ResumeRequest(
+            run["runId"],
+            self.parameters,
+            self.dictionary,
+            self.start_from,
+            self.in_doubt,
+            keeps_finished=self.keep_finished,
+        )
 
 
 class Kill(Body):
@@ -143,7 +151,10 @@ def plan_resume(
         return ResumePlan(run_id=run["runId"], needs=needs)
     plan = [
         Planned(
-            component=path, action="reuse" if why is Verdict.REUSED else "run", reason=why.value, steps=count
+            component=path,
+            action="reuse" if why is Verdict.REUSED else "run",
+            reason=why.value.removesuffix(" by --from"),
+            steps=count,
         )
         for (path, why), count in outlook.plan.counts.items()
     ]
@@ -169,7 +180,9 @@ def resume_run(
     """The run keeps its id. A resume waits in the queue like a new run."""
     _check_resume(server, caller, run, body)
     entry = server.queue.submit_resume(body.request(run), body.profile, caller.name)
-    choices = body.model_dump(include={"start_from", "in_doubt"}, by_alias=True, exclude_none=True)
+    choices = body.model_dump(
+        include={"start_from", "in_doubt", "keep_finished"}, by_alias=True, exclude_defaults=True
+    )
     server.audit.record(caller.name, "resume", entry.job, runId=run["runId"], **choices)
     return _answer(server, entry, response)
 

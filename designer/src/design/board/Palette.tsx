@@ -45,7 +45,7 @@ export function Palette() {
   const [search, setSearch] = useState("");
   const [current, setCurrent] = useState(0);
   const offered = design.catalogue.components.filter(({ type }) => type !== IMPORTED_ONLY);
-  const groups = grouped(offered, search.trim(), design.job.kind);
+  const groups = grouped(offered, search.trim(), design.job.kind ?? "jobflow");
   const listed = groups.flatMap(([, types]) => types);
 
   function choose(type?: ComponentType) {

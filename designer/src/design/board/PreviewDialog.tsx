@@ -5,16 +5,20 @@ import { Dialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Field";
 import { ErrorNotice, Notice } from "../../ui/Notice";
 import { Table } from "../../ui/Table";
+import { withEdgeKey, withValue } from "../job/changes";
+import { mainPort } from "../job/graph";
 import type { TypedField } from "../job/types";
 import { useDesign } from "../state/design";
 import { useAnswer } from "../state/useAnswer";
-import { asText, type Json } from "../text/json";
+import { asObject, asText, freeName, type Json, type JsonObject } from "../text/json";
 
 interface Preview {
   fields: TypedField[];
   rows: Json[][];
   hasMore: boolean;
   error: string | null;
+  /** A record that fits the rows, if none is declared. */
+  record: JsonObject | null;
   /** Those that the reader needs a value for. */
   parameters: string[];
 }
@@ -26,7 +30,7 @@ const columnOf = ({ name, type }: TypedField, index: number) => ({
 });
 
 export function PreviewDialog({ component, onClose }: { component: string; onClose: () => void }) {
-  const { draft } = useDesign();
+  const { draft, graph, edit } = useDesign();
   const [typed, setTyped] = useState<Record<string, string>>({});
   const [parameters, setParameters] = useState(typed);
   const ask = useCallback(
@@ -38,8 +42,24 @@ export function PreviewDialog({ component, onClose }: { component: string; onClo
   const isAsking = needed.some((name) => !(name in parameters));
   const data = answer.isCurrent && !isAsking ? answer.data : undefined;
   const read = () => setParameters(Object.fromEntries(needed.map((name) => [name, typed[name] ?? ""])));
+  const port = mainPort(graph.components.get(component)?.type, "outputs");
+  const leaving = graph.edges.filter(({ source, output }) => source === component && output === port);
+  const declare = () => {
+    edit((job) => {
+      const name = freeName("Record", asObject(job.records));
+      const declared = withValue(job, ["records", name], data?.record);
+      return leaving.reduce((result, edge) => withEdgeKey(result, edge, "record", name), declared);
+    });
+    onClose();
+  };
+  const buttons = data?.record && (
+    <>
+      <span className="grow muted">The types are guessed from the first rows. Review them under Records.</span>
+      <Button onClick={declare}>Declare a record</Button>
+    </>
+  );
   return (
-    <Dialog title={`First rows of ${component}`} size="wide" onClose={onClose} onSubmit={read}>
+    <Dialog title={`First rows of ${component}`} size="wide" onClose={onClose} onSubmit={read} buttons={buttons}>
       {needed.length > 0 && (
         <div className="row filters">
           {needed.map((name) => (
