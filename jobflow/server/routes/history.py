@@ -19,7 +19,7 @@ from jobflow.runtime.history import open_history
 from jobflow.server.access import TheServer
 from jobflow.server.checks import loading
 from jobflow.server.design.report import report_of
-from jobflow.server.errors import HttpError
+from jobflow.server.errors import HttpError, reworded
 from jobflow.server.models import LAST_ID, Cursor, Id, Json, Limit, Page, page, sendable
 from jobflow.server.redaction import Redaction
 from jobflow.server.routes import run_models as models
@@ -121,11 +121,9 @@ def list_durations(history: TheHistory, wanted: Wanted, before: Cursor = LAST_ID
 @router.get("/{run_id}", response_model=models.RunDetails)
 def get_run(run: TheRun, history: TheHistory) -> Any:
     """Any run, a child too. While it is alive, `tracking` is renewed five times a second."""
-    around = {
-        "callers": callers_of(history.journal, run["runId"]),
-        "failure": failure_of(history.journal, run),
-    }
-    return sendable(run | around)
+    if (failure := failure_of(history.journal, run)) and failure["hint"]:
+        failure["hint"] = reworded(failure["hint"])
+    return sendable(run | {"callers": callers_of(history.journal, run["runId"]), "failure": failure})
 
 
 def _drawn_components(job: Job, redaction: Redaction) -> list[Json]:

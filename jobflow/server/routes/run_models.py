@@ -51,11 +51,14 @@ class Place(Reply):
     job: str
     component: str | None
     run_id: int | None
-    run: str | None = Field(default=None, description="In a failure: the child run's label or parameters.")
+
+
+class Frame(Place):
+    run: str | None = Field(default=None, description="A child run's label or parameters.")
 
 
 class Failure(Reply):
-    path: list[Place] = Field(description="Through the nested jobs, outermost first.")
+    path: list[Frame] = Field(description="Through the nested jobs, outermost first.")
     message: str
     hint: str | None
 
