@@ -115,7 +115,7 @@ def http(part: NodePart) -> Json:
         "acceptStatus": "any",
         "retry": {"attempts": attempts, "delay": f"{delay}s", "backoff": 1} if attempts > 1 else None,
         **settings,
-        "stopOnFail": False,
+        "stopOnFail": False if 1 in part.outputs or settings["redirectErrorOutput"] else None,
         "inputMapping": _with_statements(
             as_lines(mapping), [f"$out.0.{name} = $in.0.{field};" for name, field in given.items() if field]
         ),
@@ -151,7 +151,7 @@ def email(part: NodePart) -> Json:
     return settings | {
         "inputMapping": as_lines("\n".join(lines)) or None,
         "onError": on_error,
-        "stopOnFail": False,
+        "stopOnFail": False if on_error or 1 in part.outputs else None,
     }
 
 
