@@ -134,10 +134,15 @@ _OTHER_NAMES = {
     **dict.fromkeys(("text", "varchar", "char"), "string"),
     **dict.fromkeys(("timestamp", "datetime"), "date"),
     **dict.fromkeys(("float", "real"), "number"),
+    "int": "integer",
     "bigint": "long",
     "numeric": "decimal",
     "json": "variant",
 }
+
+
+def usual_name(type_name: str) -> str:
+    return _OTHER_NAMES.get(type_name.lower().partition("(")[0], type_name)
 
 
 def list_of(element: Type) -> Type:
@@ -169,7 +174,7 @@ def parse_type(text: str) -> Type:
         return map_of(parse_type(match[1]), parse_type(match[2]))
     raise JobflowError(
         f'There is no type "{text}".',
-        did_you_mean(_OTHER_NAMES.get(text.lower().partition("(")[0], text), _FIELD_TYPES)
+        did_you_mean(usual_name(text), _FIELD_TYPES)
         or "Use string, integer, long, number, decimal(p,s), boolean, date, byte, list[T], "
         "map[string,T] or variant.",
     )

@@ -78,3 +78,24 @@ def test_the_check_warns_of_slips_in_date_patterns(project, pattern, hint):
     records = {"R": {"day": {"type": "date", "format": pattern}}}
     mapping(project, f"date2str(today(), '{pattern}')", records=records)
     assert [(each.severity, each.hint) for each in project.check()] == [("warning", hint)] * 2 * bool(hint)
+
+
+@pytest.mark.parametrize(
+    ("code", "hint"),
+    [
+        ("coalesce($in.0.s, '')", 'Did you mean "nvl"?'),
+        ("now()", 'Did you mean "today"?'),
+        ("1; int n = 1", 'Did you mean "integer"?'),
+        ("$in.0.s IS NULL", "isnull(x)"),
+        ("$in.0.s in ['a']", "in(x, list)"),
+        ("“a”", "straight quotes"),
+        ("1; if ($in.0.s = 'a') return SKIP", 'Compare with "=="'),
+        ("dateAdd(today(), 1, 'day')", "without quotes"),
+        ("'${dictionary.day}'", "write dictionary.day, outside any string"),
+        ("$in.s", "as in $in.0.s."),
+    ],
+)
+def test_a_habit_from_another_language_gets_one_error_with_the_way_here(project, code, hint):
+    mapping(project, code)
+    [problem] = project.check()
+    assert hint in problem.hint

@@ -24,6 +24,7 @@ from jobflow.ctl.types import (
     list_of,
     map_of,
     parse_type,
+    usual_name,
 )
 from jobflow.errors import did_you_mean
 
@@ -165,8 +166,10 @@ class BaseChecker:
         return node
 
     def condition(self, syntax: Syntax) -> Node:
-        node = self.value(syntax)
-        if syntax.kind == "assign" and not assignable(node.type, BOOLEAN):
+        reported, node = len(self.problems), self.value(syntax)
+        is_read_only = any(problem.code == "read-only" for problem in self.problems[reported:])
+        if syntax.kind == "assign" and (is_read_only or not assignable(node.type, BOOLEAN)):
+            del self.problems[reported:]
             return self.report(syntax, "type-mismatch", "A condition must be boolean.", 'Compare with "==".')
         return self.coerce(node, BOOLEAN, "A condition")
 
@@ -211,7 +214,7 @@ class BaseChecker:
             return list_of(inner[0])
         if name == "map" and len(inner) == 2 and not is_mutable(inner[0]):
             return map_of(*inner)
-        hint = did_you_mean(name, [*SCALARS, "variant", *records])
+        hint = did_you_mean(usual_name(name), [*SCALARS, "variant", *records])
         if name in ("list", "map"):
             hint = "Write list[T] or map[K,V]. A key cannot be a container."
         return self.report(syntax, "unknown-type", f'There is no type "{self.quote(syntax)}".', hint).type

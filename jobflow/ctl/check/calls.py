@@ -23,6 +23,8 @@ _FORMS = {
     "in": ("value", "container"),
     "getType": ("value",),
 }
+# What SQL and other languages call them, where the closest spelling would mislead.
+_OTHER_NAMES = {"coalesce": "nvl", "ifnull": "nvl", "now": "today", "strip": "trim", "str": "toString"}
 
 
 def _signature(callee: Routine | Function) -> Signature:
@@ -70,7 +72,8 @@ class CallChecker(AssignmentChecker):
         ]
         if not callees:
             if not self.script.problems:  # Otherwise its definition may be what could not be read.
-                hint = did_you_mean(name, [*self.routines, *FUNCTIONS, *RECORD_FUNCTIONS, *_FORMS])
+                meant = _OTHER_NAMES.get(name.lower(), name)
+                hint = did_you_mean(meant, [*self.routines, *FUNCTIONS, *RECORD_FUNCTIONS, *_FORMS])
                 self.report(syntax.value, "unknown-function", f'There is no function "{name}".', hint)
             return None
         types = [argument.type for argument in args]
@@ -83,7 +86,9 @@ class CallChecker(AssignmentChecker):
             return None
         if not matches:
             message = f"{name} cannot be called with ({', '.join(map(str, types))})."
-            self.report(syntax, "wrong-arguments", message, f"Use {' or '.join(map(describe, callees))}.")
+            hint = f"Use {' or '.join(map(describe, callees))}."
+            hint += " A unit is a word without quotes, such as day." if ", unit " in hint else ""
+            self.report(syntax, "wrong-arguments", message, hint)
         return min(matches, key=lambda pair: pair[1].cost, default=None)
 
     def call_table(self, syntax: Syntax, function: Function, types: Match, given: list[Node]) -> Node:

@@ -45,6 +45,7 @@ class PlaceChecker(BaseChecker):
         type = STRING if name.startswith("secret:") else self.scope.parameters.get(name)
         if type is None:
             hint = did_you_mean(name, self.scope.parameters) or 'Declare it, or write "$${" for a plain "${".'
+            hint = f"In CTL, write {name}, outside any string." if name.startswith("dictionary.") else hint
             return self.report(syntax, "unknown-parameter", f'There is no parameter "{name}".', hint)
         self.parameters.add(name)
         return make("parameter", type, syntax, value=name)
@@ -57,6 +58,12 @@ class PlaceChecker(BaseChecker):
         if number is None:
             known = (f"${side}.{slot.name or number}" for number, slot in slots.items())
             hint = suggest(f"${side}.{port}", known, f"{op}s")
+            if (
+                name == "*"
+                and 0 in slots
+                and (port in slots[0].record or (side == "out" and port.isidentifier()))
+            ):
+                hint += f" A field comes after that, as in ${side}.0.{port}."
             return self.report(syntax, "unknown-port", f"There is no ${side}.{port} here.", hint)
         record = slots[number].record
         open_record = self.open_records.get(number) if side == "out" else None

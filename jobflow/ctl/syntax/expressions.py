@@ -18,6 +18,14 @@ _LEVELS = {
 # A run of these stays flat, however long it is.
 _FLAT_LEVELS = {_LEVELS[operator] for operator in ("||", "&&", "+", "*")}
 _ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=")
+# Hints for what other languages allow, by the token that gives it away.
+HABITS = {
+    "#": "A comment starts with //.",
+    "is": "Test for null with isnull(x).",
+    "in": "Write in(x, list).",
+    "like": "Match a regular expression with ~=.",
+    **dict.fromkeys("“”‘’", "Use straight quotes."),
+}
 
 
 class Syntax(NamedTuple):
@@ -66,7 +74,7 @@ class ExpressionParser:
         if token.kind == "unclosed":
             return ParseError(token, f"This {'comment' if token.text[0] == '/' else 'string'} is not closed.")
         found = "the end" if token.kind == "end" else f'"{token.text[:40]}"'
-        return ParseError(token, f"Expected {wanted}, but found {found}.")
+        return ParseError(token, f"Expected {wanted}, but found {found}.", HABITS.get(token.text.lower()))
 
     def node(self, kind: str, first: Span, value: Any = None, *parts: Syntax) -> Syntax:
         """A node that reaches from `first` to the last token read."""

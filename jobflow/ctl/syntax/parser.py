@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from jobflow.ctl.sources import Problem
-from jobflow.ctl.syntax.expressions import ExpressionParser, ParseError, Syntax
+from jobflow.ctl.syntax.expressions import HABITS, ExpressionParser, ParseError, Syntax
 
 _KEYWORDS = ("if", "switch", "for", "foreach", "while", "do", "break", "continue", "return")
 
@@ -62,7 +62,7 @@ class Parser(ExpressionParser):
     def end_statement(self) -> None:
         if self.accept(";"):
             return
-        if self.token.kind not in ("name", "reference", "}", "end"):
+        if self.token.kind not in ("name", "reference", "}", "end") or self.token.text.lower() in HABITS:
             raise self.unexpected('";"')
         last = self.peek(-1)
         self.problems.append(Problem("syntax", 'Expected ";" after this.', None, last.start, last.end))
