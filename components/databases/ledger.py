@@ -45,6 +45,7 @@ class _Entry(NamedTuple):
     file_id: int
     content_hash: str
     writer: str
+    loaded_at: str
 
 
 class Ledger:
@@ -96,14 +97,16 @@ class Ledger:
             *(self._file_key, file.full_name, bare_name, file.content_hash),
         )
         entries = [_Entry(*row) for row in found.fetchall()]
-        # An entry without a source may be anybody's: its content is not loaded again, but only its id
-        # shows that its rows are this file's.
+        # An entry without a source may be anybody's: its content is not loaded again, but its rows are
+        # this file's only if its id or the history says so.
         unplaced = [each for each in entries if each.file_name == bare_name]
         own = {each for each in entries if each.file_name == file.full_name}
         own |= {each for each in unplaced if each.file_id == file.id}
         same = [each for each in (*own, *unplaced) if each.content_hash == file.content_hash]
         if any(each.writer == self._writer or not is_sibling(each.writer) for each in same):
             return False
+        if not (own or same) and on_changed != "append":
+            own = {each for each in unplaced if self._has_made(each)}
         if own and not same and on_changed != "append":
             if on_changed == "fail":
                 raise JobflowError(
@@ -126,6 +129,17 @@ class Ledger:
                 f'If it is another sender\'s, set "fileSource" to "{file.source}".',
             )
         return True
+
+    def _has_made(self, entry: _Entry) -> bool:
+        file, second = self._file, datetime.fromisoformat(entry.loaded_at).timestamp()
+        verdict = entry.writer == self._writer and file.was_loaded_as(self._owner.run, entry.file_id, second)
+        if verdict is None:
+            raise JobflowError(
+                f"{TABLE} does not say where the {entry.file_name} that is in {self._target} came from.",
+                f'In its row with the load_key {entry.load_key}, set file_name to "{file.full_name}" if it came '
+                "from there, or else to the same with the other folder.",
+            )
+        return verdict
 
     def _enter(self) -> None:
         file, marks = self._file, ", ".join(f"{{{index}}}" for index in range(len(_COLUMNS)))
@@ -156,5 +170,5 @@ class Ledger:
             escaped = self._driver.escape_placeholders
             where = f"{escaped(column)} = {self._driver.placeholder(1)}"
             cursor = self._driver.run(f"DELETE FROM {escaped(self._target)} WHERE {where}", (file_id,))
-            deleted = f"{cursor.rowcount:,} old rows deleted from {self._target}"
+            deleted = f"{cursor.rowcount:,} old row{'s' * (cursor.rowcount != 1)} deleted from {self._target}"
             report(self._owner, f"{self._file.name} has changed: {deleted}.")

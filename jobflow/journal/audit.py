@@ -3,7 +3,6 @@
 A file is stored as `source/canonical name`, or under that name alone if it has no source.
 """
 
-import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -32,6 +31,16 @@ class FileEvent(NamedTuple):
     record_count: int | None
 
 
+class Load(NamedTuple):
+    """A child run that loaded a file."""
+
+    path: str
+    job: str
+    parameters: str
+    start: float
+    end: float
+
+
 def full_name(source: str, canonical: str) -> str:
     return storable(f"{source}/{canonical}" if source else canonical)
 
@@ -50,7 +59,7 @@ def identify(
             return next((id for (id,) in row), None)
 
         def add(name: str, bare_id: int | None) -> int:
-            if bare_id and all(map(is_in_source, _last_path(connection, bare_id))):
+            if bare_id and all(is_in_source(each.path) for each in loads(journal, bare_id)[:1]):
                 connection.execute("UPDATE files SET name = ? WHERE id = ?", (name, bare_id))
                 return bare_id
             return connection.execute("INSERT INTO files VALUES (NULL, ?, ?)", (project, name)).lastrowid or 0
@@ -61,15 +70,16 @@ def identify(
         ]
 
 
-def _last_path(connection: sqlite3.Connection, file_id: int) -> list[str]:
-    """Where the file was at its latest load, if the history still has that."""
-    rows = connection.execute(
-        "SELECT inputs FROM file_events JOIN runs ON id = run_id WHERE file_id = ? AND record_count > 0"
-        " AND file_events.status = 'FINISHED_OK' ORDER BY file_events.rowid DESC LIMIT 1",
-        (file_id,),
+def loads(journal: Journal, file_id: int) -> list[Load]:
+    """Those that the history still has, newest first."""
+    rows = journal.read(
+        "SELECT inputs, job, parameters, start_time, time FROM file_events JOIN runs ON id = run_id"
+        " WHERE file_id = ? AND record_count > 0 AND file_events.status = 'FINISHED_OK'"
+        " ORDER BY file_events.rowid DESC",
+        file_id,
     )
-    paths = (decode_masked(inputs).get("path") for (inputs,) in rows)
-    return [path for path in paths if isinstance(path, str)]
+    found = (Load(decode_masked(inputs).get("path"), *rest) for inputs, *rest in rows)
+    return [each for each in found if isinstance(each.path, str)]
 
 
 def _named(id: int, stored: str) -> dict[str, Any]:

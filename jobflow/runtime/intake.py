@@ -31,9 +31,13 @@ def canonical_name(name: str) -> str:
 
 
 def file_ids(run: "Run", canonical_names: Sequence[str], source: str = "") -> list[int]:
+    scope = run.session.project.scope
+    return run.session.journal.call(audit.identify, scope, source, canonical_names, _test_for(run, source))
+
+
+def _test_for(run: "Run", source: str) -> Callable[[str], bool]:
     project = run.session.project
-    is_in_source = partial(_is_in, source, f"{project.root}/", f"{project.home}/")
-    return run.session.journal.call(audit.identify, project.scope, source, canonical_names, is_in_source)
+    return partial(_is_in, source, f"{project.root}/", f"{project.home}/")
 
 
 def _is_in(source: str, root: str, home: str, path: str) -> bool:
@@ -135,6 +139,19 @@ class IntakeFile:
     @property
     def full_name(self) -> str:
         return audit.full_name(self.source, self.canonical_name)
+
+    def was_loaded_as(self, run: "Run", shared_id: int, second: float) -> bool | None:
+        """Whether the load in that second, under an id that namesakes shared, came from this file's source.
+
+        None if the job then also loaded another source's with other parameters, perhaps into another table.
+        """
+        loads, is_ours = run.session.journal.call(audit.loads, shared_id), _test_for(run, self.source)
+        loads = [each for each in loads if each.start - 1 < second <= each.end]
+        for place, load in enumerate(loads):
+            if is_ours(load.path):
+                since = {each.parameters for each in loads[:place] if each.job == load.job}
+                return None if since and load.parameters not in since else not since
+        return False
 
     def later_run(self, run: "Run") -> int | None:
         """A newer run that has processed the file since `run` last had it."""

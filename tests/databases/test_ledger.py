@@ -1,5 +1,7 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -166,3 +168,33 @@ def test_a_secret_in_a_folders_name_stays_out_of_the_ledger(sqlite, monkeypatch)
         assert send(sqlite, f"{place}/a.csv", number).ok
     assert stored(sqlite) == [(0, 1), (1, 2)]
     assert b"hidden-" not in sqlite.project.stored_bytes() + (sqlite.project / "data/test.db").read_bytes()
+
+
+def test_namesakes_without_sources_that_went_to_two_tables_each_keep_their_rows(sqlite):
+    def load(partner, number, **process):
+        intake(sqlite, process=process, table=partner, onChanged="replace")
+        (sqlite.project / "job.json").rename(sqlite.project / f"{partner}.json")
+        sqlite.project.write(f"{partner}/a.csv", f"n\n{number}\n")
+        result = sqlite.project.run(f"{partner}.json", parameters={"FROM": partner})
+        assert (result.status, result.warnings) == ("FINISHED_OK", [])
+        assert sqlite.sql(f"select n from {partner}") == [(number,)]
+
+    for number, process in enumerate(({"fileSource": ""}, {}, {})):
+        load("acme", number, **process)
+        load("bolt", number + 10, **process)
+
+
+@pytest.mark.parametrize("is_same_second", [False, True])
+def test_a_folder_does_not_replace_what_another_loaded_after_it_without_a_source(sqlite, is_same_second):
+    intake(sqlite, process={"fileSource": ""}, onChanged="replace")
+    assert send(sqlite, "acme/a.csv", 1).ok and send(sqlite, "bolt/a.csv", 2).ok
+    with closing(sqlite3.connect(sqlite.project / ".jobflow/journal.sqlite")) as journal, journal:
+        journal.execute(
+            "update file_events set time = time + ? where run_id = 2", [60 if is_same_second else -60]
+        )
+    intake(sqlite, onChanged="replace")
+    if is_same_second:
+        assert "does not say where" in send(sqlite, "acme/a.csv", 3).error
+        sqlite.sql("update jobflow_ledger set file_name = 'bolt/a.csv'")
+    assert send(sqlite, "acme/a.csv", 3).ok
+    assert stored(sqlite) == [(2, 1), (3, 2)]

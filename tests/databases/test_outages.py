@@ -171,3 +171,8 @@ def test_a_full_sqlite_database_keeps_what_it_had(sqlite):
     )
     assert "Free some space" in project.fail()
     assert count(sqlite) == (1, 1)
+
+
+def test_mariadb_is_told_to_wait_for_a_slow_reader(mariadb):
+    [row] = mariadb.read("select @@net_write_timeout as seconds", {"seconds": "long"})
+    assert row["seconds"] > 3600

@@ -148,3 +148,8 @@ def test_sqlite_orders_a_bound_midnight_rightly(sqlite, stored):
     sql = "select d >= ${D} and d <= ${D} and d between ${D} and ${D} and not (d < ${D} or d > ${D}) as ok from t"
     parameters = {"D": {"type": "date", "default": "2024-06-01"}}
     assert sqlite.read(sql, {"ok": "boolean"}, parameters=parameters) == [{"ok": True}]
+
+
+def test_a_server_that_is_set_to_round_numbers_gives_them_whole(postgresql):
+    postgresql.sql(f"alter database {postgresql.url.rpartition('/')[2]} set extra_float_digits = 0")
+    assert postgresql.read("select 0.1::float8 + 0.2 as v", {"v": "number"}) == [{"v": 0.1 + 0.2}]

@@ -478,10 +478,15 @@ def test_a_failure_says_where_the_file_is_and_what_is_left(project):
     )
 
 
-@pytest.mark.parametrize(("first", "place"), [({}, "in"), ({"first": script("true")}, "bad")])
-def test_a_file_waits_out_an_outage_unless_its_job_has_done_something_unrepeatable(project, first, place):
+@pytest.mark.parametrize(
+    ("first", "place", "executor"),
+    [({}, "in", "inline"), ({}, "in", "processes"), ({"first": script("true")}, "bad", "inline")],
+)
+def test_a_file_waits_out_an_outage_unless_its_job_has_done_something_unrepeatable(
+    project, first, place, executor
+):
     drop(project, a="n\n1\n")
-    intake(project, LOAD | {"components": LOAD["components"] | first})
+    intake(project, LOAD | {"components": LOAD["components"] | first}, executor=executor)
     project.write("job.json", project.read("job.json").replace("db.sqlite", "db.sqlite?timeout=0"))
     with closing(sqlite3.connect(project / "db.sqlite")) as other:
         other.execute("begin immediate")
