@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from .flat_file_settings import FlatFileSettings
 if TYPE_CHECKING:
     import polars as pl
 
-# A smaller chunk is cut sooner without Polars.
+# A smaller chunk is cut sooner without Polars. Once that is imported, a sixth of this pays.
 MIN_FRAME_BYTES = 24_576
 ROWS_PER_TABLE = 16_384
 # How many lines are searched for the start of a quoted value that a chunk ends in.
@@ -26,6 +27,7 @@ class FlatFileReader(Reader):
 
     Settings = FlatFileSettings
     suffixes = (".csv", ".tsv", ".txt")
+    has_lasting_tables = True
 
     def check(self, check: Check[FlatFileSettings]) -> None:
         settings = check.settings
@@ -59,43 +61,52 @@ class _Body:
         self._file, self._settings, self._chunks = file, file.settings, chunks
         self._splitter, self._headings, self._columns = layout
         self._quote = self._splitter.quote.encode() if isinstance(self._splitter, Delimited) else b""
-        self._is_stuck = False
+        self._is_stuck = self._is_ragged = False
 
     def tables(self) -> Iterator[Table]:
         chunks = self._chunks
         may_hurry = chunks.has_lines and not (self._settings.merge_delimiters or self._settings.delimiters)
         while chunk := chunks.take():
-            is_large = may_hurry and len(chunk) >= MIN_FRAME_BYTES
-            if is_large and (table := self._whole(chunk) or self._sifted(chunk)):
+            is_large = may_hurry and len(chunk) * (6 if "polars" in sys.modules else 1) >= MIN_FRAME_BYTES
+            if is_large and (table := self._hurried(chunk)):
                 yield table
             else:
                 yield from self._exact_tables(chunk)
 
+    def _hurried(self, chunk: bytes) -> Table | None:
+        """After a chunk with several odd rows, the next is taken to have some too."""
+        was_ragged, self._is_ragged = self._is_ragged, False
+        return (None if was_ragged else self._whole(chunk)) or self._sifted(chunk)
+
     def _whole(self, chunk: bytes) -> Table | None:
         cut = self._last_record_end(chunk)
-        if (frame := self._frame(chunk[:cut], self._types)) is None:
+        if (frame := self._frame(chunk[:cut])) is None:
             return None
         self._chunks.give_back(chunk[cut:])
         return self._of_frame(frame, chunk[:cut])
 
     def _sifted(self, chunk: bytes) -> Table | None:
-        import polars as pl
-
         from .flat_file_sifting import sift
 
         splitter, chunks, width = self._splitter, self._chunks, len(self._headings)
         assert not isinstance(splitter, Mixed)
-        sifted = sift(chunk, splitter, width, self._settings, chunks.is_last)
-        if not (sifted and (regular := sifted.regular())):
-            return None
-        if (frame := self._frame(regular, [pl.String()] * width, is_sifted=True)) is None:
+        if not (sifted := sift(chunk, splitter, width, self._settings, chunks.is_last)):
             return None
         rows, first = sifted.rows, chunks.line
+        faults = {index: fault for index, row in sifted.odd.items() if (fault := self._fault(row))}
+        good = {index: row.cells + [None] * width for index, row in sifted.odd.items() if index not in faults}
+        empty = " " * splitter.width if isinstance(splitter, Fixed) else splitter.delimiter * width
+        frame = self._frame(sifted.regular(empty + "\n"), is_sifted=True) if len(rows) else None
+        if frame is None or frame.height != len(rows):
+            return None
         chunks.line += sifted.lines
         chunks.give_back(sifted.rest)
-        columns = {name: sifted.merged(frame.to_series(at), at) for name, at in self._columns.items()}
-        odd = zip((~rows["is_regular"]).arg_true(), sifted.odd, strict=True)
-        faults = {index: fault for index, row in odd if (fault := self._fault(row))}
+        self._is_ragged = len(sifted.odd) > 2
+        columns = {name: frame.to_series(at) for name, at in self._columns.items()}
+        for name, at in self._columns.items() if good else ():
+            columns[name] = (
+                columns[name].cast(str).scatter(list(good), [cells[at] for cells in good.values()])
+            )
         lines, texts = rows["line"], rows["text"]
         return Table(
             columns,
@@ -129,15 +140,13 @@ class _Body:
                 types[index] = dtype_of(field.type)
         return types
 
-    def _frame(
-        self, chunk: bytes, types: "list[pl.DataType]", is_sifted: bool = False
-    ) -> "pl.DataFrame | None":
+    def _frame(self, chunk: bytes, is_sifted: bool = False) -> "pl.DataFrame | None":
         from .flat_file_frames import delimited_frame, fixed_frame
 
         if isinstance(self._splitter, Delimited):
-            return delimited_frame(chunk, self._splitter, types, is_sifted=is_sifted)
+            return delimited_frame(chunk, self._splitter, self._types, is_sifted=is_sifted)
         assert isinstance(self._splitter, Fixed)
-        return fixed_frame(chunk, self._splitter)
+        return fixed_frame(chunk, self._splitter, is_sifted=is_sifted)
 
     def _of_frame(self, frame: "pl.DataFrame", chunk: bytes) -> Table:
         is_quoted = bool(self._quote) and self._quote in chunk

@@ -123,7 +123,7 @@ def _has_blank_row(frame: pl.DataFrame) -> bool:
     return True
 
 
-def fixed_frame(chunk: bytes, splitter: Fixed) -> pl.DataFrame | None:
+def fixed_frame(chunk: bytes, splitter: Fixed, *, is_sifted: bool = False) -> pl.DataFrame | None:
     chunk = with_line_feeds(chunk) if b"\r" in chunk else chunk
     if _SPARE_SEPARATOR in chunk:
         return None
@@ -138,4 +138,4 @@ def fixed_frame(chunk: bytes, splitter: Fixed) -> pl.DataFrame | None:
         .select(pl.when(cell != "").then(cell).alias(str(at)) for at, cell in enumerate(cells))
         .collect()
     )
-    return None if _has_blank_row(frame) else frame
+    return None if not is_sifted and _has_blank_row(frame) else frame

@@ -22,17 +22,12 @@ def locales_of(table: Table, record: Record) -> Iterator[tuple[str, str]]:
 
 
 def _marked(column: Any) -> list[str]:
-    """The first texts with a comma or a point, or none if no text has a comma."""
-    if isinstance(column, list):
-        has_comma = "," in "".join(filter(None, column))
-        return (
-            [text for text in column if text and ("," in text or "." in text)][:SAMPLED_NUMBERS]
-            if has_comma
-            else []
-        )
-    if column.dtype.is_integer() or not column.str.contains(",", literal=True).any():
-        return []
-    return list(column.filter(column.str.contains("[.,]")).head(SAMPLED_NUMBERS))
+    """The first texts that have a comma or a point, or none if no text has a comma."""
+    texts = column[:SAMPLED_NUMBERS]
+    if not isinstance(texts, list):
+        texts = [] if texts.dtype.is_integer() else texts.to_list()
+    has_comma = "," in "".join(filter(None, texts))
+    return [text for text in texts if text and ("," in text or "." in text)] if has_comma else []
 
 
 def _locale(texts: list[str]) -> str | None:

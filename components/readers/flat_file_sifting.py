@@ -10,27 +10,20 @@ from .flat_file_settings import FlatFileSettings
 
 
 class Sifted(NamedTuple):
-    """`rows` has each one's `text`, its `line` from 0, and whether it `is_regular`. `odd` are the others.
+    """`rows` has each one's `text`, its `line` from 0, and whether it `is_regular`. `odd` has the others by index.
 
     They take up so many `lines`, and leave the `rest` of the chunk.
     """
 
     rows: pl.DataFrame
-    odd: list[TextRow]
+    odd: dict[int, TextRow]
     lines: int
     rest: bytes
 
-    def regular(self) -> bytes:
-        return bytes(self.rows.filter("is_regular")["text"].str.join().cast(pl.Binary).item())
-
-    def merged(self, regular: pl.Series, index: int) -> pl.Series:
-        """A column of the regular rows, with the odd ones' cells at that index in their places."""
-        if not self.odd:
-            return regular
-        cells = [row.cells[index] if index < len(row.cells) else None for row in self.odd]
-        is_regular = self.rows["is_regular"]
-        places = (is_regular.cum_sum()).zip_with(is_regular, (~is_regular).cum_sum() + len(regular)) - 1
-        return pl.concat([regular, pl.Series(cells, dtype=pl.String)]).gather(places)
+    def regular(self, empty_row: str) -> bytes:
+        """The rows, with an empty one in place of each that is odd."""
+        texts = self.rows.select(pl.when("is_regular").then("text").otherwise(pl.lit(empty_row)))
+        return bytes(texts.to_series().str.join().cast(pl.Binary).item())
 
 
 def sift(
@@ -48,21 +41,22 @@ def sift(
     except (UnicodeDecodeError, pl.exceptions.PolarsError):
         return None
     wanted = rows.filter(~pl.col("is_blank")) if settings.skip_blank_rows else rows
-    irregular, odd = wanted.filter(~pl.col("is_regular")), list[TextRow]()
+    irregular = wanted.with_row_index().filter(~pl.col("is_regular"))
     if len(irregular) * 2 > len(wanted):
         return None
-    for start, end, line in irregular.select("start", "end", "line").iter_rows():
+    odd = dict[int, TextRow]()
+    for index, start, end, line in irregular.select("index", "start", "end", "line").iter_rows():
         row = next(splitter.rows(text, start, is_last=is_last), None)
         if row is None:
-            return Sifted(wanted.filter(pl.col("line") < line), odd, line, text[start:].encode())
+            return Sifted(wanted.head(index), odd, line, text[start:].encode())
         if row.end != min(end, len(text)) or (row.is_blank and settings.skip_blank_rows):
             return None
-        odd.append(row)
+        odd[index] = row
     return Sifted(wanted, odd, int(rows["lines"].sum()), b"")
 
 
 def _rows(whole: str, splitter: Delimited | Fixed, width: int | None, is_quoted: bool) -> pl.DataFrame:
-    text, row, blank, lines = pl.col("text").str, r"[^\n]*\n", r"[ \t]", pl.lit(1)
+    text, row, blank, lines = pl.col("text").str, None, r"[ \t]", pl.lit(1)
     if isinstance(splitter, Fixed):
         is_regular = text.strip_chars_end("\r\n").str.len_chars() == splitter.width
     else:
@@ -72,7 +66,7 @@ def _rows(whole: str, splitter: Delimited | Fixed, width: int | None, is_quoted:
         if is_quoted:
             quoted = f"{quote}(?:[^{quote}]|{quote}{quote})*{quote}"
             cell = rf"(?:{quoted}|[^{separator}{quote}\n][^{separator}\n]*|)"
-            row = rf"(?:{cell}{separator})*(?:{quoted}\r?\n|{row})"
+            row = rf"(?:{cell}{separator})*(?:{quoted}\r?\n|[^\n]*\n)"
             is_regular = text.contains(rf"\A{row_pattern(splitter, width)}\z")
             lines = text.count_matches("\n", literal=True)
         else:
@@ -81,7 +75,8 @@ def _rows(whole: str, splitter: Delimited | Fixed, width: int | None, is_quoted:
         if splitter.has_tail:
             is_regular &= text.contains(rf"{separator}\r?\n\z")
     is_blank, length = text.contains(rf"\A(?:{blank})*\r?\n\z"), text.len_chars()
-    texts: pl.Series = pl.Series([whole if whole.endswith("\n") else whole + "\n"]).str.extract_all(row)[0]
+    ended = pl.Series([whole if whole.endswith("\n") else whole + "\n"]).str
+    texts: pl.Series = (ended.extract_all(row) if row else ended.split("\n", inclusive=True))[0]
     return (
         texts.to_frame("text")
         .with_columns(is_blank=is_blank, is_regular=is_regular & ~is_blank, lines=lines, end=length.cum_sum())

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from typing import cast
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from jobflow.ctl.text.date_patterns import Piece
 from jobflow.ctl.text.dates import DateFormat, date_format
 from jobflow.ctl.text.numbers import NumberFormat, number_format
 from jobflow.ctl.types import MAX_PRECISION
-from jobflow.frames import to_values
+from jobflow.frames import english_directive, to_values
 
 from .texts import JAVA_STYLE, FieldText
 
@@ -72,7 +73,21 @@ def _dates(column: pl.Series, text: FieldText) -> pl.Series | None:
     if None in directives or not directives:
         return None
     joined = "".join(filter(None, directives))
+    has_time = any(piece.letter in set("HhmsSfa") for piece in pattern.pieces)
+    if (texts := _by_day(local, joined, has_time)) is not None:
+        return texts
     return local.cast(pl.Date) if joined == "%Y-%m-%d" else local.dt.to_string(joined)
+
+
+def _by_day(local: pl.Series, directives: str, has_time: bool) -> pl.Series | None:
+    """Formatting is slow, so where many dates share few days, each day is formatted once."""
+    instants = local.to_physical()
+    days = instants // _DAY
+    first, last = cast(int, days.min()), cast(int, days.max())
+    if (last - first) * 2 >= len(days) or (has_time and (days * _DAY != instants).any()):
+        return None
+    midnights = pl.int_range(first * _DAY, last * _DAY + 1, _DAY, eager=True).cast(pl.Datetime("us"))
+    return midnights.dt.to_string(directives).gather(days - first)
 
 
 def _directive(piece: Piece, pattern: DateFormat) -> str | None:
@@ -80,13 +95,20 @@ def _directive(piece: Piece, pattern: DateFormat) -> str | None:
         return piece.text.replace("%", "%%")
     if pattern.zone is UTC and piece.letter == "X":
         return "Z"
+    if piece.is_name:
+        return english_directive(piece, pattern)
     return _DIRECTIVES.get((piece.letter, piece.width))
 
 
 def _iso(local: pl.Series, offsets: pl.Series, zone: tzinfo) -> pl.Series:
-    texts = local.dt.to_string("%Y-%m-%dT%H:%M:%S.%6f").str.strip_suffix("000")
-    if zone is UTC:
-        return texts + "Z"
+    ending = "Z" * (zone is UTC)
+    texts = _by_day(local, f"%Y-%m-%dT00:00:00.000{ending}", has_time=True)
+    if texts is None and not (local.to_physical() % 1000 != 0).any():
+        texts = local.dt.to_string(f"%Y-%m-%dT%H:%M:%S.%3f{ending}")
+    elif texts is None:
+        texts = local.dt.to_string("%Y-%m-%dT%H:%M:%S.%6f").str.strip_suffix("000") + ending
+    if ending:
+        return texts
     known = {offset: _offset_text(offset) for offset in offsets.drop_nulls().unique()}
     return texts + offsets.replace_strict(known, return_dtype=pl.String)
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _BARE_KINDS = ("integer", "long", "decimal", "boolean")
+_ESCAPED = r'["\\\x00-\x1f]'
 
 
 def encoder(field: RecordField, zone: tzinfo) -> Callable[[Any], str]:
@@ -78,7 +79,8 @@ class Member:
         if kind not in ("string", "date", "byte"):
             return "", pl.Series(self.values(batch), dtype=pl.String)
         column = self.text.column(frame)
-        if column.dtype == pl.String and column.str.contains(r'["\\\x00-\x1f]').any():
+        may_escape = kind == "string" or re.search(_ESCAPED, self.text.field.format or "")
+        if may_escape and column.dtype == pl.String and column.str.contains(_ESCAPED).any():
             objects = column.to_frame("k").to_struct().struct.json_encode()
             return "", objects.str.strip_prefix('{"k":').str.strip_suffix("}").replace("null", None)
         return '"', column

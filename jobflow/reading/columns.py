@@ -1,15 +1,15 @@
 """Whole columns as a field's type. Polars converts what it surely can, and `values` decides the rest."""
 
 import pickle
-import re
 from collections.abc import Sequence
-from datetime import UTC
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from jobflow.ctl.columns.series import dtype_of, is_opaque
-from jobflow.reading.table import Fault
+from jobflow.reading.date_columns import dates_in_format, in_utc, only
+from jobflow.reading.table import Fault, Repeated
 from jobflow.reading.values import BITS, BOOLEANS, REMEMBERED_DATES, SPACE, ValueReader
 
 Converted = tuple[pl.Series, dict[int, Fault]]
@@ -20,32 +20,8 @@ _PLAIN_TYPES: dict[type, type[pl.DataType]] = {
     float: pl.Float64,
     bool: pl.Boolean,
 }
-# For a pattern's letter and width: the directive of Polars, and the texts that both read alike.
-_DIRECTIVES = {
-    ("y", 4): ("%Y", "[1-8][0-9]{3}"),
-    ("M", 2): ("%m", "[01][0-9]"),
-    ("d", 2): ("%d", "[0-3][0-9]"),
-    ("H", 2): ("%H", "[0-2][0-9]"),
-    ("m", 2): ("%M", "[0-5][0-9]"),
-    ("s", 2): ("%S", "[0-5][0-9]"),
-    ("S", 3): ("%3f", "[0-9]{3}"),
-    ("f", 3): ("%3f", "[0-9]{3}"),
-    ("f", 6): ("%6f", "[0-9]{6}"),
-}
-_ISO_DAY, _ISO_TIME = "[1-8][0-9]{3}-[01][0-9]-[0-3][0-9]", r"[0-2][0-9]:[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
-_ISO_FORMS = [
-    ("%Y-%m-%d", _ISO_DAY),
-    ("%Y-%m-%d %H:%M:%S%.f", f"{_ISO_DAY} {_ISO_TIME}"),
-    ("%Y-%m-%dT%H:%M:%S%.f", f"{_ISO_DAY}T{_ISO_TIME}"),
-    ("%Y-%m-%dT%H:%M:%S%.f%#z", f"{_ISO_DAY}T{_ISO_TIME}(Z|[+-][01][0-9]:[0-5][0-9])"),
-]
-_ORDERED_FORMS: dict[object, list[tuple[str, str]]] = {
-    order: [
-        (mark.join([*directives, "%Y"]) + time, f"[0-3][0-9][{mark}][0-3][0-9][{mark}][1-8][0-9]{{3}}{clock}")
-        for mark in "/.-"
-        for time, clock in (("", ""), (" %H:%M:%S%.f", f" {_ISO_TIME}"))
-    ]
-    for order, directives in (("dM", ("%d", "%m")), ("Md", ("%m", "%d")))
+_SPELT_BOOLEANS = {
+    spelt: value for word, value in BOOLEANS.items() for spelt in (word, word.title(), word.upper())
 }
 
 
@@ -81,6 +57,11 @@ class ColumnReader:
 
 
 def read_column(column: Sequence[Any] | pl.Series, reader: ValueReader) -> Converted:
+    if isinstance(column, Repeated):
+        single, faults = _one_by_one([column.value], reader)
+        return single.new_from_index(0, len(column)), dict.fromkeys(
+            range(len(column)), faults[0]
+        ) if faults else {}
     if not isinstance(column, pl.Series):
         plain = _as_series(column)
         if plain is None:
@@ -100,7 +81,19 @@ def read_column(column: Sequence[Any] | pl.Series, reader: ValueReader) -> Conve
     return _complete(sure, column, reader)
 
 
+def joined(parts: Sequence[Sequence[Any] | pl.Series]) -> Sequence[Any] | pl.Series:
+    """One column of those of several tables."""
+    series = [part for part in parts if isinstance(part, pl.Series)]
+    if len(series) == len(parts) and len({part.dtype for part in series}) == 1:
+        return pl.concat(series, rechunk=True)
+    return list(
+        chain.from_iterable(part.to_list() if isinstance(part, pl.Series) else part for part in parts)
+    )
+
+
 def _as_series(values: Sequence[Any]) -> pl.Series | None:
+    if isinstance(values, range):
+        return pl.int_range(values.start, values.stop, values.step, eager=True)
     types = set(map(type, values)) - {type(None)} or {str}
     if len(types) > 1 or not types <= _PLAIN_TYPES.keys():
         return None
@@ -135,11 +128,7 @@ def _cleaned(text: pl.Series, reader: ValueReader) -> pl.Series:
     if reader.trim or (reader.nulls and not reader.keeps_text):
         text = text.str.strip_chars(SPACE)
     nulls = [*reader.nulls, *[""] * reader.trim]
-    return _only(text, ~text.is_in(nulls)) if nulls else text
-
-
-def _only(column: pl.Series, is_kept: pl.Series) -> pl.Series:
-    return column if is_kept.all() else pl.select(pl.when(is_kept).then(column)).to_series()
+    return only(text, ~text.is_in(nulls)) if nulls else text
 
 
 def _from_text(text: pl.Series, reader: ValueReader) -> pl.Series | None:
@@ -149,14 +138,14 @@ def _from_text(text: pl.Series, reader: ValueReader) -> pl.Series | None:
     if kind == "date":
         return dates_in_format(text, reader)
     if kind == "boolean" and not reader.field.format:
-        return text.replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)
+        return text.replace_strict(_SPELT_BOOLEANS, default=None, return_dtype=pl.Boolean)
     if reader.numbers:
         text = _without_locale(text, reader)
     if kind in BITS:
         return text.cast(dtype_of(target), strict=False)
     if kind == "number":
         pattern = r"^-?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,2})?$"
-        return _only(text, text.str.contains(pattern)).cast(pl.Float64, strict=False)
+        return only(text, text.str.contains(pattern)).cast(pl.Float64, strict=False)
     if target.precision:
         return _within_scale(text, target.scale or 0).cast(dtype_of(target), strict=False)
     return None
@@ -168,7 +157,7 @@ def _within_scale(text: pl.Series, scale: int) -> pl.Series:
         points = text.cast(pl.Binary).bin.get(-scale - 1, null_on_oob=True)
         if points.null_count() == text.null_count() and (points == ord(".")).all():
             return text
-    return _only(text, text.str.contains(rf"^-?[0-9]+(\.[0-9]{{0,{scale}}}0*)?$"))
+    return only(text, text.str.contains(rf"^-?[0-9]+(\.[0-9]{{0,{scale}}}0*)?$"))
 
 
 def _without_locale(text: pl.Series, reader: ValueReader) -> pl.Series:
@@ -179,61 +168,8 @@ def _without_locale(text: pl.Series, reader: ValueReader) -> pl.Series:
         return text.clear(len(text))
     group, point = form.symbols.group, form.symbols.decimal
     groups = f"({pl.escape_regex(group)}[0-9]{{{form.group_size}}})*" if form.group_size else ""
-    text = _only(text, text.str.contains(f"^-?[0-9]+{groups}({pl.escape_regex(point)}[0-9]+)?$"))
+    text = only(text, text.str.contains(f"^-?[0-9]+{groups}({pl.escape_regex(point)}[0-9]+)?$"))
     return text.str.replace_all(group, "", literal=True).str.replace(point, ".", literal=True)
-
-
-def _date_forms(reader: ValueReader) -> list[tuple[str, str]]:
-    form = reader.dates.format if reader.dates else None
-    if not form:
-        return _ORDERED_FORMS.get(reader.dates and reader.dates.order, []) + _ISO_FORMS
-    if form.dialect == "iso-8601":
-        return (
-            _ISO_FORMS[3:] if len(form.pieces) > 9 else _ISO_FORMS[:1] if form.pieces[0].letter == "y" else []
-        )
-    letters = "".join(sorted(piece.letter for piece in form.pieces))
-    if not re.fullmatch("Mdy|HMdmy|HMS?df?msy", letters):
-        return []
-    parts = [
-        _DIRECTIVES.get(piece[:2])
-        if piece.letter
-        else (piece.text.replace("%", "%%"), pl.escape_regex(piece.text))
-        for piece in form.pieces
-    ]
-    known = [part for part in parts if part]
-    return [("".join(each for each, _ in known), "".join(each for _, each in known))] if all(parts) else []
-
-
-def dates_in_format(text: pl.Series, reader: ValueReader) -> pl.Series | None:
-    found = None
-    for directives, pattern in _date_forms(reader):
-        fitting = _only(text, text.str.contains(f"^{pattern}$"))
-        if fitting.null_count() == len(text):
-            continue
-        moments = _in_utc(
-            fitting.str.to_datetime(directives, time_unit="us", strict=False, cache=False), reader
-        )
-        found = moments if found is None or moments is None else found.fill_null(moments)
-        if found is None or found.null_count() == text.null_count():
-            break
-    return found
-
-
-def _in_utc(moments: pl.Series, reader: ValueReader) -> pl.Series | None:
-    """Times that the clocks repeat or skip become null."""
-    if not getattr(moments.dtype, "time_zone", None) and reader.zone is not UTC:
-        if (offset := reader.zone.utcoffset(None)) is not None:
-            moments = moments - offset
-        else:
-            # Polars knows the rules of daylight saving time only up to the end of this century.
-            moments = _only(moments, moments.dt.year().is_between(1970, 2099))
-            try:
-                moments = moments.dt.replace_time_zone(
-                    str(reader.zone), ambiguous="null", non_existent="null"
-                )
-            except pl.exceptions.PolarsError:
-                return None
-    return moments.cast(pl.Datetime("us", "UTC"))
 
 
 def _from_values(column: pl.Series, reader: ValueReader) -> pl.Series | None:
@@ -245,9 +181,9 @@ def _from_values(column: pl.Series, reader: ValueReader) -> pl.Series | None:
     if given == target:
         return column
     if reader.kind == "date" and given in (pl.Date, pl.Datetime):
-        return _in_utc(column.cast(pl.Datetime("us", getattr(given, "time_zone", None))), reader)
+        return in_utc(column.cast(pl.Datetime("us", getattr(given, "time_zone", None))), reader)
     if given.is_integer() and reader.kind == "number":
-        return _only(column.cast(target), column.cast(target).abs() < 2.0**53)
+        return only(column.cast(target), column.cast(target).abs() < 2.0**53)
     is_exact = given.is_integer() and reader.kind in (*BITS, "decimal", "string")
     if isinstance(given, pl.Decimal) and isinstance(target, pl.Decimal):
         is_exact = given.scale <= target.scale

@@ -9,7 +9,7 @@ from jobflow.errors import JobflowError
 from jobflow.reading.day_order import OrderInDoubt, Undecided, decide
 from jobflow.reading.file import InputFile
 from jobflow.reading.settings import ReaderSettings
-from jobflow.reading.table import Fault, Table
+from jobflow.reading.table import Fault, Repeated, Table
 from jobflow.reading.values import ValueReader
 from jobflow.runtime.data import Stream
 from jobflow.runtime.tokens import Batch, Origin
@@ -24,6 +24,8 @@ MIN_COLUMNAR_ROWS = 500
 # For fewer, it costs more to remember their dates than to convert them.
 MIN_REMEMBERED_ROWS = 4096
 MAX_WARNINGS = 20
+MAX_HELD_CELLS, MAX_HELD_TABLES = 250_000, 1000
+_Held = tuple[InputFile[Any], Table, int]
 _Converted = tuple[Any, dict[int, Fault]]
 
 
@@ -54,7 +56,8 @@ class Delivery:
         self._has_error_port = "error" in stream.context.outputs
         # Origins keep the file's text in memory, so they travel only where they may be asked for.
         self._is_judged = any(e.target.component.judges_text for e in stream.context.node.downstream(port))
-        self._bad_rows = self._warnings = 0
+        self._held: list[_Held] = []
+        self._held_cells = self._bad_rows = self._warnings = 0
 
     def warn(self, message: str) -> None:
         self._warnings += 1
@@ -67,12 +70,7 @@ class Delivery:
 
     def send(self, file: InputFile[Any], table: Table, before: int) -> Mapping[int, Fault]:
         """Gives the faults of the bad rows. `before` records of the file came before the table."""
-        given = {**table.columns, **self._origins(file, table, before)}
-        columns = [
-            given[each.field.name] if each.field.name in given else [file.default(each.field)] * table.height
-            for each in self._readers
-        ]
-        faults = dict(table.faults)
+        columns, faults = self._columns(file, table, before), dict(table.faults)
         self._turn_to(file)
         is_columnar = table.height >= MIN_COLUMNAR_ROWS
         converted = []
@@ -93,14 +91,60 @@ class Delivery:
         self._stream.send(Batch(self._record, good, origin), self._port)
         return faults
 
+    def send_soon(self, file: InputFile[Any], table: Table, before: int) -> None:
+        """A file's first table, if small, waits for `flush` to convert it with those of further files."""
+        is_small = table.height < MIN_REMEMBERED_ROWS and not (before or table.faults or self._is_judged)
+        if self._held and (not is_small or self._held[0][0].locales != file.locales):
+            self.flush()
+        if not is_small:
+            self.send(file, table, before)
+            return
+        self._held.append((file, table, before))
+        self._held_cells += table.height * len(self._readers)
+        if self._held_cells >= MAX_HELD_CELLS or len(self._held) >= MAX_HELD_TABLES:
+            self.flush()
+
+    def flush(self) -> None:
+        held, self._held, self._held_cells = self._held, [], 0
+        is_worth = len(held) > 1 and sum(table.height for _, table, _ in held) >= MIN_REMEMBERED_ROWS
+        if is_worth and (frame := self._together(held)) is not None:
+            self._stream.send(Batch(self._record, frame), self._port)
+            return
+        for each in held:
+            self.send(*each)
+
+    def _together(self, held: list[_Held]) -> "pl.DataFrame | None":
+        """None if a value is bad, or depends on its file's order of day and month."""
+        from jobflow.reading.columns import joined
+
+        self._current = None
+        self._turn_to(held[0][0])
+        converted = []
+        for at, parts in enumerate(zip(*(self._columns(*each) for each in held), strict=True)):
+            try:
+                values, bad = self._series(at, joined(parts))
+            except OrderInDoubt:
+                return None
+            if bad:
+                return None
+            converted.append(values)
+        return self._frame(converted, {})
+
+    def _columns(self, file: InputFile[Any], table: Table, before: int) -> list[Any]:
+        given = {**table.columns, **self._origins(file, table, before)}
+        return [
+            given[field.name] if field.name in given else Repeated(file.default(field), table.height)
+            for field in self._record
+        ]
+
     def _origins(self, file: InputFile[Any], table: Table, before: int) -> dict[str, Sequence[Any]]:
         settings, columns = self._settings, dict[str, Sequence[Any]]()
         if settings.source_field:
-            columns[settings.source_field] = [file.name] * table.height
+            columns[settings.source_field] = Repeated(file.name, table.height)
         if settings.line_field and table.line:
             columns[settings.line_field] = list(map(table.line, range(table.height)))
         if settings.record_number_field:
-            columns[settings.record_number_field] = list(range(before + 1, before + table.height + 1))
+            columns[settings.record_number_field] = range(before + 1, before + table.height + 1)
         return columns
 
     def _turn_to(self, file: InputFile[Any]) -> None:

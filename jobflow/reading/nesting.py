@@ -67,7 +67,7 @@ class NestedDelivery(Delivery):
     def _origins(self, file: InputFile[Any], table: Table, before: int) -> dict[str, Sequence[Any]]:
         columns = super()._origins(file, table, before)
         if self._own.id_field:
-            columns[self._own.id_field] = list(range(self._sent + 1, self._sent + table.height + 1))
+            columns[self._own.id_field] = range(self._sent + 1, self._sent + table.height + 1)
         return columns
 
     def _reject(self, file: InputFile[Any], table: Table, index: int, before: int, fault: Fault) -> Row:

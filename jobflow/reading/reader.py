@@ -50,6 +50,8 @@ class Reader(DataComponent):
     record: ClassVar[Record | None] = None
     # The endings of the files that `jobflow infer` reads with it.
     suffixes: ClassVar[tuple[str, ...]] = ()
+    # Whether its tables stay valid when their file is closed, so that small files can be converted together.
+    has_lasting_tables: ClassVar[bool] = False
 
     inputs = Ports(Port("in", "Names the files to read or holds their content, instead of `fileURL`."))
     outputs = Ports(Port("out", required=True), Port("error", "Bad rows, with their place, reason and text."))
@@ -200,10 +202,22 @@ class Reader(DataComponent):
         return Delivery(stream, self._output, known[1])
 
     def process(self, stream: Stream[ReaderSettings]) -> None:
-        settings, context, delivery = stream.settings, stream.context, self._delivery(stream)
+        delivery = self._delivery(stream)
+        try:
+            self._read_files(stream, delivery)
+        except JobflowError:
+            # A bad row in an earlier file is reported first.
+            delivery.flush()
+            raise
+        delivery.flush()
+        delivery.finish()
+
+    def _read_files(self, stream: Stream[ReaderSettings], delivery: "Delivery") -> None:
+        settings, context = stream.settings, stream.context
         left = settings.max_records
         with self._open(stream) as found:
             for number, opened in enumerate(found):
+                stream.check_cancelled()
                 file = InputFile(
                     *(opened, settings, self._fields, context.zone, delivery.warn),
                     is_declared=self._is_declared,
@@ -216,16 +230,17 @@ class Reader(DataComponent):
                 count = self._read_file(file, delivery, limit)
                 if left is not None and not (left := left - count):
                     break
-        delivery.finish()
 
     def _read_file(self, file: InputFile[ReaderSettings], delivery: "Delivery", limit: int | None) -> int:
         from jobflow.reading.gathering import Gatherer
 
         gatherer, count = Gatherer(file), 0
+        # The next file that an input names may be long in coming.
+        may_wait = self.has_lasting_tables and file.settings.file_url is not None
         for table in gatherer.tables(self.read, limit):
             if limit is not None and count + table.height > limit:
                 table = table.head(limit - count)
-            delivery.send(file, table, count)
+            (delivery.send_soon if may_wait else delivery.send)(file, table, count)
             count += table.height
         file.warn_unseen(field for field in file.record if field.name in (gatherer.unseen or ()))
         return count

@@ -1,6 +1,7 @@
 """Many records at once, as a file has them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -42,3 +43,20 @@ class Inner(NamedTuple):
     port: str
     table: Table
     parents: Sequence[int]
+
+
+class Repeated(Sequence[Any]):
+    """A column of one value, which needs converting only once."""
+
+    def __init__(self, value: Any, height: int) -> None:
+        self.value, self._height = value, height
+
+    def __len__(self) -> int:
+        return self._height
+
+    def __getitem__(self, at: Any) -> Any:
+        found = range(self._height)[at]
+        return Repeated(self.value, len(found)) if isinstance(found, range) else self.value
+
+    def __iter__(self) -> Iterator[Any]:
+        return repeat(self.value, self._height)

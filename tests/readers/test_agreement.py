@@ -12,6 +12,7 @@ from jobflow.ctl.types import Field, parse_type
 from jobflow.frames import to_values
 from jobflow.reading import delivery
 from jobflow.reading.columns import ColumnReader
+from jobflow.reading.date_columns import dates_in_format
 from jobflow.reading.values import ValueReader
 from jobflow_components.readers import flat_file, flat_file_chunks, flat_file_layout
 from tests.readers.flat import read
@@ -43,6 +44,15 @@ MOMENTS += [
     "2024-06-01T05:30:00.120Z",
     "2150-07-01 12:00:00",
     "2024-06-01 24:00:00",
+    "2024-06-01 05:30:00.25+02",
+    "2024-06-01T05:30:00+02:00",
+    "2024/06/01 5:30",
+    "2024-06-01T05:30:00Z",
+    "5-Mar-2024 12:05:09",
+    "05-SEP-2024 12:05:09 AM",
+    "3/25/2024 1:05:09 PM",
+    "12/1/2024 12:05 AM",
+    "March 5, 2024",
 ]
 PATTERNS = [
     None,
@@ -52,6 +62,10 @@ PATTERNS = [
     "yyyyMMdd",
     "iso-8601:dateTime",
     "iso-8601:date",
+    "yyyy-MM-dd'T'HH:mm:ssXXX",
+    "dd-MMM-yyyy HH:mm:ss",
+    "M/d/yyyy h:mm:ss a",
+    "MMMM d, yyyy",
 ]
 FIELDS = [
     *(
@@ -83,6 +97,19 @@ def test_columns_agree_with_single_values(seed):
         texts = [*texts, None] * repeats
         column, faults = columns.read(pl.Series(texts, dtype=pl.String))
         assert (to_values(column, field.type), faults) == reader.read_all(texts)
+
+
+@pytest.mark.parametrize("example", MOMENTS)
+def test_each_spelling_of_dates_agrees(example):
+    rng = random.Random(example)
+    texts = [example] * 100 + [mutated(rng, example, "0123456789 :") for _ in range(100)]
+    for form in PATTERNS:
+        order = "Md" if "/" in example else "dM"
+        reader = ValueReader(Field("v", parse_type("date"), form), ZoneInfo("Europe/Prague"), order=order)
+        dates = dates_in_format(pl.Series(texts), reader)
+        for text, found in zip(texts, [] if dates is None else dates, strict=False):
+            # Where Polars gives a date, Python must not refuse it.
+            assert found is None or found == reader.read(text)
 
 
 @pytest.mark.parametrize(

@@ -365,3 +365,18 @@ def test_a_notation_holds_for_the_whole_file_and_for_no_other(project):
     outcome = read(project, None, {"v": "number"}, fileURL="?.csv", port=True)
     assert outcome.values == [(1.5,)] * 5000 + [(1.234,)]
     assert [each["value"] for each in outcome.bad] == ["1.5", "1.50"]
+
+
+@pytest.mark.parametrize(("odd", "day"), [("2024-04-03", 3), ("03/04/2024\n1,25/04/2024", 3), ("x", None)])
+def test_many_small_files_keep_their_order_and_their_own_faults(project, odd, day):
+    for number in range(20):
+        rows = f"{number},2024-04-01\n" * 250 + f"-1,{odd}\n" * (number == 7)
+        project.write(f"in/{number:02}.csv", "id,day\n" + rows)
+    fields = {"id": "long", "day": "date", "file": "string", "n": "long"}
+    outcome = read(
+        project, None, fields, fileURL="in/*", sourceField="file", recordNumberField="n", port=True
+    )
+    usual = [(id, file, n) for id, at, file, n in outcome.values if at.day == 1]
+    assert usual == [(id, f"in/{id:02}.csv", n) for id in range(20) for n in range(1, 251)]
+    assert [at.day for id, at, *_ in outcome.values if id < 0] == [day] * bool(day)
+    assert [(each["file"], each["line"]) for each in outcome.bad] == [("in/07.csv", 252)] * (not day)

@@ -217,3 +217,14 @@ def test_rows_are_written_without_polars(project, kind):
 )
 def test_no_record_looks_like_a_blank_row(project, kind, rows, expected):
     assert written(project, "FlatFileWriter", {"a": "string", "b": kind}, rows, header=False) == expected
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Prague"])
+@pytest.mark.parametrize("step", [timedelta(), timedelta(minutes=47), timedelta(microseconds=1500)])
+def test_dates_that_share_days(project, zone, step):
+    forms = [None, "yyyy-MM-dd", "EEE, d MMMM yyyy", "dd-MMM-yy h:mm a"]
+    fields = {f"d{at}": {"type": "date", "timeZone": zone} | ({"format": form} if form else {}) for at, form in enumerate(forms)}
+    start = datetime(1969, 12, 30, tzinfo=ZoneInfo(zone))
+    rows = [[start + timedelta(n % 5) + step * n] * 4 for n in range(60)] + [[None, start, None, None]]
+    first = written(project, WRITER, fields, rows, header=False).decode().splitlines()[0]
+    assert first.endswith(',1969-12-30,"Tue, 30 December 1969",30-Dec-69 12:00 AM')
