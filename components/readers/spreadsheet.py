@@ -4,7 +4,7 @@ from contextlib import closing
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import chain, islice, repeat
+from itertools import chain, islice, repeat, tee
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +36,11 @@ class SpreadsheetReaderSettings(api.ReaderSettings):
     start_row: Number | None = Field(
         None,
         description="The header's row, or without one the first record's. By default it is searched for.",
+    )
+    skip_footer_rows: int = Field(
+        0,
+        ge=0,
+        description="Rows to pass over at the end of each sheet, such as totals. Blank ones do not count.",
     )
     columns: dict[str, Number | Letters] = Field(
         {},
@@ -179,7 +184,11 @@ class _Sheet:
                 yield number, cells
 
     def _body(self) -> Iterator[Row]:
-        return self._rows(self._header[0] + 1 if self._header else self._settings.start_row or 1)
+        rows = self._rows(self._header[0] + 1 if self._header else self._settings.start_row or 1)
+        if not (footer := self._settings.skip_footer_rows):
+            return rows
+        rows, ahead = tee(rows)
+        return (row for row, _ in zip(rows, islice(ahead, footer, None), strict=False))
 
     def _find_header(self) -> Row | None:
         start = self._settings.start_row

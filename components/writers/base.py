@@ -11,7 +11,7 @@ from jobflow import api
 from jobflow.api import UNKNOWN, Batch, Check, ConnectionName, DataComponent, Port, Ports, Record, Stream, Url
 from jobflow.storage.archives import unwrap
 
-from .errors import BadSetting, BadValue
+from .errors import BadSetting, located, scratch_errors
 from .outputs import OutputFile, Outputs
 from .parts import Partitions, split, window
 from .targets import Names, Target, key_tags
@@ -25,7 +25,10 @@ class WriterSettings(api.Settings):
     )
     connection: ConnectionName | None = Field(None, description="The connection that a relative URL is on.")
     make_dirs: bool = Field(True, description="Create missing folders.")
-    append: bool = Field(False, description="Add to the file instead of replacing it.")
+    append: bool = Field(
+        False,
+        description="Add to the file instead of replacing it. Only flat files, JSON Lines and templates can.",
+    )
     exclude_fields: list[str] = Field([], description="Fields that are not written.")
     create_empty_files: bool = Field(True, description="Write the file even if no record comes.")
     record_skip: int = Field(0, ge=0, description="Leave out so many records at the start.")
@@ -154,26 +157,9 @@ class FileWriter(DataComponent):
         with outputs:
             for target, batches in _files(stream, names):
                 stream.check_cancelled()
-                with outputs.open(target) as file:
-                    _write(format, file, batches)
+                with outputs.open(target) as file, located(str(target), batches) as counted:
+                    format.write(file, counted)
         format.finish()
-
-
-def _write(format: Format, file: OutputFile, batches: Iterable[Batch]) -> None:
-    current: Batch | None = None
-    before = 0
-
-    def counted() -> Iterator[Batch]:
-        nonlocal current, before
-        for current in batches:
-            yield current
-            before += len(current)
-        current = None
-
-    try:
-        format.write(file, counted())
-    except BadValue as error:
-        raise error.located(str(file.target), current, before) from None
 
 
 def _chosen(stream: Stream[WriterSettings]) -> Iterator[Batch]:
@@ -201,7 +187,7 @@ def _partitions(stream: Stream[WriterSettings]) -> Iterator[tuple[str | int, Ite
     settings, context = stream.settings, stream.context
     record = context.inputs["in"].record
     fields = [FieldText(record[name], context.zone) for name in settings.partition_key]
-    with tempfile.TemporaryFile(dir=context.project.home) as scratch:
+    with scratch_errors(context.project.home), tempfile.TemporaryFile(dir=context.project.home) as scratch:
         partitions = Partitions(record, fields, scratch)
         partitions.fill(_chosen(stream))
         tags = key_tags(partitions.offsets)

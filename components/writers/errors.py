@@ -1,3 +1,7 @@
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from jobflow.api import Batch, JobflowError, storable, to_text
 from jobflow.ctl.text.display import quoted
 
@@ -52,3 +56,33 @@ def _holds(value: object, text: str) -> bool:
     if isinstance(value, dict):
         value = [*value, *value.values()]
     return any(_holds(item, text) for item in value) if isinstance(value, list) else text in to_text(value)
+
+
+@contextmanager
+def located(where: str, batches: Iterable[Batch]) -> Iterator[Iterator[Batch]]:
+    """Gives the batches, and adds the place to a `BadValue` in the one that was taken last."""
+    current: Batch | None = None
+    before = 0
+
+    def counted() -> Iterator[Batch]:
+        nonlocal current, before
+        for current in batches:
+            yield current
+            before += len(current)
+        current = None
+
+    try:
+        yield counted()
+    except BadValue as error:
+        raise error.located(where, current, before) from None
+
+
+@contextmanager
+def scratch_errors(folder: Path) -> Iterator[None]:
+    """Names the disk that is full, which need not be the output's."""
+    try:
+        yield
+    except OSError as error:
+        raise JobflowError(
+            f"Cannot write a scratch file in {folder}: {error.strerror}.", "Free some space there."
+        ) from error

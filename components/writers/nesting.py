@@ -10,7 +10,7 @@ from jobflow.api import Batch, JobflowError, Port, Ports, Record, Stream, to_tex
 from jobflow.ctl.types import NUMERIC_KINDS
 
 from .base import require_fields
-from .errors import BadSetting, BadValue
+from .errors import BadSetting, located
 from .texts import values_of
 
 NESTING_PORTS = Ports(Port("in", "Further ports hold nested records.", required=True), more=True)
@@ -62,15 +62,11 @@ class Nesting:
     def load(self, stream: Stream[Any], renderers: Mapping[str, Render]) -> None:
         for port in self._order:
             texts: dict[tuple[Any, ...], list[str]] = {}
-            before = 0
-            for batch in stream.batches(port):
-                try:
+            with located(f"input {port}", stream.batches(port)) as batches:
+                for batch in batches:
                     rendered = renderers[port](batch, self.inner(port, batch))
-                except BadValue as error:
-                    raise error.located(f"input {port}", batch, before) from None
-                for key, text in zip(_keys(batch, list(self._nested[port].key)), rendered, strict=True):
-                    texts.setdefault(key, []).append(text)
-                before += len(batch)
+                    for key, text in zip(_keys(batch, list(self._nested[port].key)), rendered, strict=True):
+                        texts.setdefault(key, []).append(text)
             self._held[port] = _Held(texts, dict.fromkeys(texts))
 
     def inner(self, port: str, batch: Batch) -> Inner:

@@ -6,11 +6,11 @@ from pydantic import Field
 
 from jobflow.api import Batch, Record, RecordField, Type, to_text
 
-from .base import FileWriter, Format, WriterSettings, require_distinct
-from .errors import BadValue
+from .base import FileWriter, Format, WriterSettings, require_distinct, require_fields
+from .errors import BadSetting, BadValue
 from .json_values import encoder
 from .outputs import OutputFile, closing_quietly
-from .texts import heading, leaf_of, values_of
+from .texts import FieldText, heading, leaf_of, values_of
 
 
 class ParquetSettings(WriterSettings):
@@ -18,6 +18,9 @@ class ParquetSettings(WriterSettings):
         "snappy", description="How the pages inside the file are compressed."
     )
     row_group_size: int = Field(250_000, ge=1, description="The records in a row group.")
+    day_fields: list[str] = Field(
+        [], description="Date fields to write as days without a time, in the field's or the project's zone."
+    )
 
 
 def _arrow_type(of: Type) -> Any:
@@ -42,15 +45,17 @@ class ParquetFormat(Format):
         self, settings: ParquetSettings, record: Record, inputs: Mapping[str, Record], zone: tzinfo
     ) -> None:
         require_distinct(map(heading, record))
+        require_fields(settings.day_fields, record, "dayFields")
+        for name in settings.day_fields:
+            if record[name].type.kind != "date":
+                raise BadSetting("dayFields", f'"{name}" is not a date field.')
         self._settings, self._record, self._zone = settings, record, zone
 
     def write(self, file: OutputFile, batches: Iterator[Batch]) -> None:
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
 
-        schema = pa.schema(
-            [(heading(field), _arrow_type(field.type), field.nullable) for field in self._record]
-        )
+        schema = pa.schema([(heading(field), self._type(field), field.nullable) for field in self._record])
         writer = ParquetWriter(
             file.stream, schema, compression=self._settings.compression, write_page_checksum=True
         )
@@ -65,9 +70,29 @@ class ParquetFormat(Format):
             if len(waiting):
                 writer.write_table(waiting, size)
 
+    def _type(self, field: RecordField) -> Any:
+        import pyarrow as pa
+
+        return pa.date32() if field.name in self._settings.day_fields else _arrow_type(field.type)
+
+    def _days(self, batch: Batch, field: RecordField) -> Any:
+        import polars as pl
+
+        from .columns import local_times
+
+        local = local_times(batch.frame()[field.name], FieldText(field, self._zone).zone)
+        for index in (local != local.dt.truncate("1d")).arg_true():
+            hint = 'Cut it off in a mapping, or check the field\'s "timeZone".'
+            raise BadValue(
+                'has a time of day, which "dayFields" would lose', hint, field=field.name, index=index
+            )
+        return local.cast(pl.Date).to_arrow()
+
     def _column(self, batch: Batch, field: RecordField) -> Any:
         import pyarrow as pa
 
+        if field.name in self._settings.day_fields:
+            return self._days(batch, field)
         target = _arrow_type(field.type)
         if batch.is_columnar:
             from jobflow.frames import is_opaque

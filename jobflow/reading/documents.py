@@ -60,7 +60,7 @@ class DocumentReader(Reader):
         top = self._levels(file.settings, file.record)
         for nodes in self.nodes(file, top):
             yield top.table(file, nodes)
-        file.warn_unseen(top.unseen())
+        file.note_unseen(top.unseen())
 
     def _levels(self, settings: Any, record: Record, port: str = "out", parent: Any = None) -> Level[Any]:
         level = self.level(port, record, settings, parent)

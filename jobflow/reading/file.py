@@ -59,6 +59,7 @@ class InputFile(Generic[SettingsT]):
         # How many records, good or bad, came before the one in hand.
         self.count = 0
         self.is_first = True
+        self.unseen: list[str] = []
         # For fields that declare none, the locale that the file's numbers show.
         self.locales: dict[str, str] = {}
         self.rejected: list[tuple[Fault, int | None, str | None]] = []
@@ -95,7 +96,7 @@ class InputFile(Generic[SettingsT]):
 
     def match(self, headings: Sequence[Any]) -> dict[str, int]:
         """The index of each field's column in a header. It fails if one is missing or there twice."""
-        may_lack = getattr(self.settings, "allow_missing_columns", False)
+        may_lack = bool(getattr(self.settings, "allow_missing_columns", False))
         try:
             return self.headings.match(
                 filled(headings), may_lack=may_lack, may_exceed=self.is_declared, given=self.given
@@ -113,10 +114,10 @@ class InputFile(Generic[SettingsT]):
         part.record, part.headings = record, Headings(record)
         return part
 
-    def warn_unseen(self, fields: Iterable[Field]) -> None:
-        for field in () if getattr(self.settings, "allow_missing_columns", False) else fields:
-            if field.default is None and field.name not in self.given:
-                self._warn(f'{self.name}: No record has "{field.label or field.name}", so it has no value.')
+    def note_unseen(self, fields: Iterable[Field]) -> None:
+        """Fields that none of the file's records had."""
+        absent = (each for each in fields if each.default is None and each.name not in self.given)
+        self.unseen += [each.label or each.name for each in absent]
 
     def place(self, line: int | None, number: int | None = None) -> str:
         return str(Origin(self.name, line, number, self.unit))

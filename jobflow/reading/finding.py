@@ -70,13 +70,10 @@ def _gunzipped(name: str, stream: IO[bytes]) -> Iterator[Opened]:
 def _entries(file: Opened, pattern: str, allow_empty: bool) -> Iterator[Opened]:
     import zipfile
 
+    from jobflow.storage.strict_archives import open_zip
+
     try:
-        with on_disk(file) as path, zipfile.ZipFile(path) as archive:
-            # A damaged length in the index makes one entry swallow those after it.
-            if any(
-                b"PK\x01\x02" in each.comment or "PK\x01\x02" in each.filename for each in archive.infolist()
-            ):
-                raise zipfile.BadZipFile("its index is damaged")
+        with on_disk(file) as path, path.open("rb") as packed, open_zip(packed) as archive:
             entries = [each for each in archive.infolist() if _is_wanted(each.filename, pattern)]
             if not entries and not allow_empty:
                 hint = f"It holds: {', '.join(archive.namelist()[:10]) or 'nothing'}."
@@ -98,7 +95,7 @@ def _members(file: Opened, pattern: str, allow_empty: bool) -> Iterator[Opened]:
     import tarfile
     import zlib
 
-    from jobflow.reading.tar_headers import StrictHeader
+    from jobflow.storage.strict_archives import StrictHeader
 
     # tarfile's own unpacking does not look at gzip's checksum.
     is_gzip = cast(io.BufferedReader, file.stream).peek(2).startswith(b"\x1f\x8b")
@@ -135,7 +132,9 @@ def on_disk(file: Opened) -> Iterator[Path]:
         return
     import tempfile
 
+    from jobflow.storage.spool import stream_on
+
     with tempfile.NamedTemporaryFile(suffix=Path(file.name).suffix[:10]) as copy:
-        shutil.copyfileobj(file.stream, copy, 1 << 20)
-        copy.flush()
+        with stream_on(copy, file.name) as stream:
+            shutil.copyfileobj(file.stream, stream, 1 << 20)
         yield Path(copy.name)

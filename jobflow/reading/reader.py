@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from jobflow.ctl.text.display import quoted
 from jobflow.ctl.types import LONG, STRING, UNKNOWN, Field, Record
 from jobflow.errors import JobflowError
 from jobflow.model.check import Check
@@ -214,7 +215,7 @@ class Reader(DataComponent):
 
     def _read_files(self, stream: Stream[ReaderSettings], delivery: "Delivery") -> None:
         settings, context = stream.settings, stream.context
-        left = settings.max_records
+        left, unseen = settings.max_records, None
         with self._open(stream) as found:
             for number, opened in enumerate(found):
                 stream.check_cancelled()
@@ -228,8 +229,16 @@ class Reader(DataComponent):
                     (each for each in (left, settings.max_records_per_file) if each is not None), default=None
                 )
                 count = self._read_file(file, delivery, limit)
+                if not settings.content_field:
+                    _report_unseen(file.name, file.unseen, settings, delivery)
+                elif count:
+                    # Contents are pages of one whole, and a short one may well lack a key.
+                    unseen = (
+                        file.unseen if unseen is None else [each for each in unseen if each in file.unseen]
+                    )
                 if left is not None and not (left := left - count):
                     break
+        _report_unseen(f'"{settings.content_field}"', unseen or [], settings, delivery)
 
     def _read_file(self, file: InputFile[ReaderSettings], delivery: "Delivery", limit: int | None) -> int:
         from jobflow.reading.gathering import Gatherer
@@ -242,8 +251,17 @@ class Reader(DataComponent):
                 table = table.head(limit - count)
             (delivery.send_soon if may_wait else delivery.send)(file, table, count)
             count += table.height
-        file.warn_unseen(field for field in file.record if field.name in (gatherer.unseen or ()))
+        file.note_unseen(field for field in file.record if field.name in (gatherer.unseen or ()))
         return count
+
+
+def _report_unseen(where: str, names: list[str], settings: ReaderSettings, delivery: "Delivery") -> None:
+    if not names or settings.allow_missing_columns:
+        return
+    message = f"{where}: No record has {', '.join(map(quoted, names))}."
+    if settings.allow_missing_columns is False:
+        raise JobflowError(message, 'If the name has changed, give the field "aliases".')
+    delivery.warn(f'{message} Set "allowMissingColumns" to true to accept that, or to false to fail.')
 
 
 def value_reader(field: Field, zone: tzinfo) -> "ValueReader":

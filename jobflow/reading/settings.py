@@ -7,7 +7,8 @@ from jobflow.model.settings import ConnectionName, Settings, Url
 
 class ReaderSettings(Settings):
     file_url: Url | list[Url] = Field(
-        description="The file, a wildcard or a list. `dict:NAME` is the URL in that dictionary entry. "
+        description="The file, a wildcard or a list, unless an input names the files or holds their content. "
+        "`dict:NAME` is the URL in that dictionary entry. "
         "`.gz` and `.zip` files are unpacked, as are `gzip:(FILE)`, `zip:(FILE)!PATTERN` and `tar:(FILE)!PATTERN`."
     )
     connection: ConnectionName | None = Field(None, description="The connection that a relative URL is on.")
@@ -20,7 +21,11 @@ class ReaderSettings(Settings):
         description="The input's string or byte field that holds a file's content, instead of `fileURL`.",
     )
     allow_empty: bool = Field(False, description="Accept a wildcard that matches nothing, or an empty file.")
-    allow_missing_columns: bool = Field(False, description="Leave a field null if the file does not have it.")
+    allow_missing_columns: bool | None = Field(
+        None,
+        description="Whether a field may be missing from the file, and is then null. By default a missing column "
+        "is an error, and a key or element that no record has is a warning.",
+    )
     trim: bool = Field(False, description="Remove white space around text.")
     null_values: list[str] = Field([], description="Texts that stand for null, such as `NA`.")
     excess_digits: Literal["refuse", "cut"] = Field(

@@ -85,4 +85,4 @@ def test_a_zip_index_that_hides_an_entry(project):
     content = bytearray(zipped())
     content[content.index(b"PK\x01\x02") + 32] = 128
     project.write("in.zip", bytes(content))
-    assert "its index is damaged" in reader_job(project, "FlatFileReader", "in.zip", FIELDS).fail()
+    assert "1 of its 2 entries" in reader_job(project, "FlatFileReader", "in.zip", FIELDS).fail()

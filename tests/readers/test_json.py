@@ -204,3 +204,12 @@ def test_content_keeps_the_other_fields_of_its_input(project, reader, bodies):
     fields, before = {"id": "long", "shop": "string", "page": "long"}, {"type": "JSONReader", "fileURL": "in"}
     assert reader_job(project, reader, None, fields, before=before, contentField="body").run().warnings == []
     assert values(project) == [(1, "a", 1), (2, "own", 1), (3, "b", None)]
+
+
+def test_missing_keys_are_judged_over_all_pages(project):
+    project.write("in", json.dumps([{"body": each} for each in ('{"id": 1, "a": 1}', "[]", '{"id": 2}')]))
+    job = project, "JSONReader", None, {"id": "long", "a": "long", "b": "long"}
+    settings = {"before": {"type": "JSONReader", "fileURL": "in"}, "contentField": "body"}
+    [warning] = reader_job(*job, **settings).run().warnings
+    assert '"body": No record has "b".' in warning
+    assert 'No record has "b".' in refusal(*job, **settings, allowMissingColumns=False)

@@ -178,3 +178,8 @@ def test_microseconds_are_kept_and_rounding_errors_are_not(project):
         "2024-06-02T00:00:00",
         "2024-06-01T12:00:01.123",
     ]
+
+
+def test_a_footer_is_passed_over(project):
+    workbook(project, [["id", "name"], [1, "a"], [], ["Total", 1], [" "]])
+    assert read(project, READER, "in", ITEM, skipFooterRows=1) == [(1, "a")]

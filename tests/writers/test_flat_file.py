@@ -6,6 +6,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
@@ -223,7 +224,10 @@ def test_no_record_looks_like_a_blank_row(project, kind, rows, expected):
 @pytest.mark.parametrize("step", [timedelta(), timedelta(minutes=47), timedelta(microseconds=1500)])
 def test_dates_that_share_days(project, zone, step):
     forms = [None, "yyyy-MM-dd", "EEE, d MMMM yyyy", "dd-MMM-yy h:mm a"]
-    fields = {f"d{at}": {"type": "date", "timeZone": zone} | ({"format": form} if form else {}) for at, form in enumerate(forms)}
+    fields = {
+        f"d{at}": {"type": "date", "timeZone": zone} | ({"format": form} if form else {})
+        for at, form in enumerate(forms)
+    }
     start = datetime(1969, 12, 30, tzinfo=ZoneInfo(zone))
     rows = [[start + timedelta(n % 5) + step * n] * 4 for n in range(60)] + [[None, start, None, None]]
     first = written(project, WRITER, fields, rows, header=False).decode().splitlines()[0]

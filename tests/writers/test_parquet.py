@@ -1,12 +1,12 @@
 import io
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from tests.writers.writing import writing_job, written
+from tests.writers.writing import refused, writing_job, written
 
 WRITER = "ParquetWriter"
 
@@ -45,3 +45,12 @@ def test_batches_are_gathered_into_row_groups(project, count, groups):
     metadata = pq.read_metadata(project / "a.parquet")
     assert [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)] == groups
     assert pl.read_parquet(project / "a.parquet")["id"].to_list() == list(range(count))
+
+
+def test_days_are_those_of_the_fields_zone(project):
+    fields = {"born": {"type": "date", "timeZone": "Asia/Tokyo"}}
+    rows = [(datetime(2024, 5, 31, 15, tzinfo=UTC),), (None,)]
+    content = written(project, WRITER, fields, rows, dayFields=["born"])
+    assert pq.read_table(io.BytesIO(content))["born"].to_pylist() == [date(2024, 6, 1), None]
+    rows.append((datetime(2024, 6, 1, tzinfo=UTC),))
+    assert 'record 3, field "born"' in refused(project, WRITER, fields, rows, dayFields=["born"])

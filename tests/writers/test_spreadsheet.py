@@ -83,3 +83,18 @@ def test_text_is_never_cut(project):
 )
 def test_the_check_finds_bad_settings(project, settings, message):
     assert message in mistake(project, WRITER, {"id": "long"}, **settings)
+
+
+def test_further_inputs_fill_further_sheets(project):
+    job = project, WRITER, {"n": "long"}, [(1,)], ({"why": "string"}, [("a",), ("b",)]), ({"x": "long"}, [])
+    sheets = {"1": "Rejects", "2": "None"}
+    project.succeed(writing_job(*job, fileURL="a.xlsx", sheets=sheets, recordsPerSheet=1))
+    assert {sheet.title: list(sheet.values) for sheet in openpyxl.load_workbook(project / "a.xlsx")} == {
+        "Sheet1": [("n",), (1,)],
+        "Rejects": [("why",), ("a",)],
+        "Rejects (2)": [("why",), ("b",)],
+        "None": [("x",)],
+    }
+    assert "Port 1 needs" in mistake(project, WRITER, {"n": "long"}, ({"x": "long"}, []))
+    long = {"x": "string"}, [("a",), ("a" * 40_000,)]
+    assert "out[B], record 2" in refused(project, WRITER, {"n": "long"}, [], long, sheets={"1": "B"})

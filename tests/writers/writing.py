@@ -69,7 +69,6 @@ def refused(project, writer, fields, rows, *more, **settings):
 
 def mistake(project, writer, fields, *more, **settings):
     """The one thing that the check reports."""
-    [problem] = project.check(
-        writing_job(project, writer, fields, [], *more, **{"fileURL": "out"} | settings)
-    )
+    job = writing_job(project, writer, fields, [], *more, **{"fileURL": "out"} | settings)
+    [problem] = [each for each in project.check(job) if each.severity == "error"]
     return f"{problem.message} {problem.hint}"
