@@ -19,6 +19,7 @@ from jobflow.api import (
 from jobflow.ctl.types import BOOLEAN, INTEGER, LONG, MAX_PRECISION, NUMBER, NUMERIC_KINDS, STRING
 
 from .keys import Items, check_keys, find_field, nullable, require_fixed
+from .sort import HoldingSettings
 
 COUNTS = ("count", "countnotnull", "countunique")
 CHECKSUMS = ("crc32", "md5", "md5sum", "sha1sum", "sha256sum")
@@ -52,7 +53,7 @@ class Aggregate(DataComponent):
     The input need not be sorted. Groups leave in the order in which they were first seen.
     """
 
-    class Settings(api.Settings):
+    class Settings(HoldingSettings):
         aggregate_key: Items = Field([], description="The fields to group by. With none, all is one group.")
         aggregates: dict[str, str | bool | int | float] = Field(
             {},
@@ -86,17 +87,19 @@ class Aggregate(DataComponent):
         check.provide("out", self._record if all(keys) and all(parts) else UNKNOWN)
 
     def process(self, stream: Stream[Settings]) -> None:
-        from .tables.grouping import APART, aggregate, nulls_apart, with_constants
-        from .tables.holding import ROWS_PER_FRAME, frames_of
+        from .tables.grouping import APART, Aggregation, nulls_apart, with_constants
+        from .tables.holding import frames_of
+        from .tables.spilling import Room
 
         frames, names = frames_of(stream), self._names
         if names and not stream.settings.equal_null:
             frames, names = nulls_apart(frames, names), [*names, APART]
-        result = aggregate(frames, names, self._calls, stream.context.zone)
-        if result is not None:
-            for frame in result.iter_slices(ROWS_PER_FRAME):
+        is_empty = True
+        with Room(stream) as room:
+            for frame in Aggregation(names, self._calls, room).results(frames):
                 stream.send(with_constants(frame, self._constants, self._record))
-        elif stream.settings.zero_count_record:
+                is_empty = False
+        if is_empty and stream.settings.zero_count_record:
             zeros = {call.result.name: 0 for call in self._calls if call.function in COUNTS}
             stream.send([self._record.defaults | zeros | self._constants])
 

@@ -33,9 +33,12 @@ class Dedup(DataComponent):
 
     def process(self, stream: Stream[Settings]) -> None:
         from .tables.duplicates import marked
+        from .tables.holding import filtered
+        from .tables.spilling import Room
 
         names = key_names(stream.context.inputs["in"].record, stream.settings.dedup_key)
-        for frame, is_kept in marked(stream, names):
-            stream.send(frame.filter(is_kept))
-            if stream.context.output("duplicates"):
-                stream.send(frame.filter(~is_kept), "duplicates")
+        with Room(stream) as room:
+            for frame, is_kept in marked(stream, names, room):
+                stream.send(filtered(frame, is_kept))
+                if stream.context.output("duplicates"):
+                    stream.send(filtered(frame, ~is_kept), "duplicates")

@@ -40,8 +40,7 @@ class Merge(_Gathering, DataComponent):
     def process(self, stream: Stream[Settings]) -> None:
         from .tables.ordering import Order, merge_frames, sorted_frames
 
-        record = stream.context.inputs["in"].record
-        order = Order(sort_keys(record, stream.settings.merge_key), list(record.fields))
+        order = Order(sort_keys(stream.context.inputs["in"].record, stream.settings.merge_key))
         inputs = (sorted_frames(stream, port, order.keys, "mergeKey") for port in stream.context.inputs)
         for frame in merge_frames(inputs, order):
             stream.send(frame)

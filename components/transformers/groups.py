@@ -9,7 +9,9 @@ from typing import Any
 from pydantic import Field
 
 from jobflow.api import (
+    ROWS_PER_BATCH,
     SKIP,
+    Batch,
     Check,
     Ctl,
     DataComponent,
@@ -41,13 +43,25 @@ def _rows(stream: Stream[Any], names: Collection[str]) -> Iterator[Row]:
     return chain.from_iterable(rows_with(batch, names) for batch in stream.batches())
 
 
+def _regrouped(stream: Stream[Any], key: list[str], names: Collection[str]) -> Iterator[list[Row]]:
+    from .tables.holding import frames_of, pick
+    from .tables.regrouping import regrouped
+    from .tables.spilling import Room
+
+    record = Record(field for field in stream.context.inputs["in"].record if field.name in names)
+    with Room(stream) as room:
+        for frame in regrouped((pick(each, record.fields) for each in frames_of(stream)), key, room):
+            for piece in frame.iter_slices(ROWS_PER_BATCH):
+                stream.check_cancelled()
+                yield Batch(record, piece).rows()
+
+
 def _groups(stream: Stream[Any], key: list[str], read: set[str]) -> Iterator[Iterable[Row]]:
     """In the order in which they were first seen. Null keys are equal."""
     names = key_names(stream.context.inputs["in"].record, key)
+    rows: Iterator[Row]
     if names and not stream.settings.sorted:
-        from .tables.regrouping import regrouped_rows
-
-        rows = regrouped_rows(stream, names, read.union(names))
+        rows = chain.from_iterable(_regrouped(stream, names, read.union(names)))
     else:
         rows = _rows(stream, read.union(names))
     return (group for _, group in groupby(rows, itemgetter(*names) if names else lambda row: None))

@@ -3,7 +3,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from jobflow import api
 from jobflow.api import (
     UNKNOWN,
     Batch,
@@ -23,15 +22,18 @@ from jobflow.api import (
 from .batches import portions
 from .keys import find_field, nullable, require_fixed
 from .routing import Router
+from .sort import HoldingSettings
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from .tables.spilling import Room
 
 # For each key field: its name in the master, its name in the slave, and the type they are compared in.
 JoinKey = list[tuple[str, str, Type]]
 
 
-class TransformSettings(api.Settings):
+class TransformSettings(HoldingSettings):
     transform: Ctl = Field(
         "", description="Reads `$in.N` and writes `$out.0`. Without it, all fields are copied by name."
     )
@@ -109,29 +111,35 @@ class Joiner(DataComponent):
     def sender(self, stream: Stream[Any], port: str) -> "Callable[[pl.DataFrame], None] | None":
         return (lambda frame: stream.send(frame, port)) if stream.context.output(port) else None
 
-    def pairs(self, stream: Stream[Any]) -> "Iterator[list[pl.DataFrame]]":
+    def pairs(self, stream: Stream[Any], room: "Room") -> "Iterator[list[pl.DataFrame]]":
         """Equally long frames, one for each input, with the fields that are carried."""
-        from .tables.joining import Join, Slave
+        from .tables.hash_joining import HashedInputs, Side
+        from .tables.joining import Key
 
-        keep = getattr(stream.settings, "slave_duplicates", "all")
         slaves = [
-            Slave(self.frames(stream, port), carried, key, keep)
+            Side(self.frames(stream, port), carried, Key.of(key))
             for port, carried, key in zip(self._ports[1:], self._carried[1:], self._keys, strict=True)
         ]
-        join = Join(self._carried[0], slaves, self._kind)
-        return join.pairs(self.frames(stream, self._ports[0]), self.sender(stream, self.unmatched_port))
+        inputs = HashedInputs(slaves, self._kind, getattr(stream.settings, "slave_duplicates", "all"), room)
+        masters, reject = self.frames(stream, self._ports[0]), self.sender(stream, self.unmatched_port)
+        return inputs.pairs(masters, self._carried[0], reject)
 
     def process(self, stream: Stream[Any]) -> None:
         from .tables.joining import side_by_side
+        from .tables.spilling import Room
 
         router = Router(stream.context, self._code) if self._code else None
-        for sides in self.pairs(stream):
-            if router is None:
-                stream.send(side_by_side(sides, self._record), self.result_port)
-                continue
-            parts = (portions(router.program, "transform", each) for each in map(Batch, self._carried, sides))
-            for batches in zip(*parts, strict=True):
-                stream.send(router.transform_batches(self._as_inputs(batches))[0], self.result_port)
+        with Room(stream) as room:
+            for sides in self.pairs(stream, room):
+                if router:
+                    self._transform(stream, router, sides)
+                else:
+                    stream.send(side_by_side(sides, self._record), self.result_port)
+
+    def _transform(self, stream: Stream[Any], router: Router, sides: "list[pl.DataFrame]") -> None:
+        parts = (portions(router.program, "transform", each) for each in map(Batch, self._carried, sides))
+        for batches in zip(*parts, strict=True):
+            stream.send(router.transform_batches(self._as_inputs(batches))[0], self.result_port)
 
     def _as_inputs(self, batches: Sequence[Batch]) -> list[Batch | None]:
         by_number = dict(zip(self._numbers, batches, strict=True))
@@ -141,7 +149,7 @@ class Joiner(DataComponent):
 class HashJoin(Joiner):
     """Join each record of the first input, the master, to the records of the others that have its key.
 
-    The slaves are held in memory. Results keep the master's order, and a null key matches nothing.
+    The inputs need not be sorted. Results keep the master's order, and a null key matches nothing.
     """
 
     class Settings(KeySettings):

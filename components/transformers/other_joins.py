@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from jobflow.api import Check, Port, Ports, Record, Stream
+from jobflow.api import Check, Port, Ports, Record, RecordField, Stream
 from jobflow.ctl.types import LONG
 
 from .hash_join import HashJoin, Joiner, JoinKey, KeySettings, TransformSettings, check_join_keys, key_type
@@ -14,8 +14,9 @@ from .keys import SortKey, sort_key
 if TYPE_CHECKING:
     import polars as pl
 
-# No field's name has a space.
-_SAME = "same key"
+    from .tables.spilling import Room
+
+_SAME = "#same key"
 
 
 class MergeJoin(Joiner):
@@ -45,29 +46,29 @@ class MergeJoin(Joiner):
             message = "The master has one order, so every slave must be joined on the same master fields."
             check.error(message, "Use a HashJoin.", setting="joinKey")
             return [[] for _ in keys]
-        self._order = [SortKey(name, descending[name]) for name, _, _ in keys[0]]
+        self._descending = [descending[name] for name, _, _ in keys[0]]
         self._types = [type for _, _, type in keys[0]]
         for key in keys[1:]:
             self._types = [key_type(one, each[2]) or one for one, each in zip(self._types, key, strict=True)]
         return keys
 
-    def pairs(self, stream: Stream[Any]) -> "Iterator[list[pl.DataFrame]]":
-        from .tables.merge_joining import MergedInputs
-        from .tables.ordering import sorted_frames
+    def pairs(self, stream: Stream[Any], room: "Room") -> "Iterator[list[pl.DataFrame]]":
+        from .tables.holding import key_aliases
+        from .tables.merge_joining import MergedInputs, Sorted, with_key
+        from .tables.ordering import Order, sorted_frames
 
-        orders = [self._order] + [
-            [each._replace(name=other) for each, (_, other, _) in zip(self._order, key, strict=True)]
-            for key in self._keys
+        aliases = key_aliases(len(self._types))
+        key = Record(map(RecordField, aliases, self._types))
+        names = [
+            [name for name, _, _ in self._keys[0]],
+            *([name for _, name, _ in key] for key in self._keys),
         ]
-        inputs = [
-            (sorted_frames(stream, port, order, "joinKey"), order)
-            for port, order in zip(self._ports, orders, strict=True)
-        ]
-        merged = MergedInputs(
-            inputs, [stream.context.inputs[port].record for port in self._ports], self._types
-        )
-        keep = stream.settings.slave_duplicates
-        return merged.pairs(self._carried, self._kind, keep, self.sender(stream, "unmatched"))
+        inputs = []
+        for port, fields, carried in zip(self._ports, names, self._carried, strict=True):
+            frames = sorted_frames(stream, port, list(map(SortKey, fields, self._descending)), "joinKey")
+            inputs.append(Sorted(with_key(frames, fields, key), key, carried))
+        merged = MergedInputs(inputs, Order(list(map(SortKey, aliases, self._descending))), room)
+        return merged.pairs(self._kind, stream.settings.slave_duplicates, self.sender(stream, "unmatched"))
 
 
 class CrossJoin(Joiner):
@@ -92,7 +93,7 @@ class CrossJoin(Joiner):
 class DataIntersection(Joiner):
     """Compare two inputs by a key: records only in A, pairs that are in both, and records only in B.
 
-    The inputs need not be sorted. B is held in memory. `transform` fills `both` as `$out.0`.
+    The inputs need not be sorted. `transform` fills `both` as `$out.0`.
     """
 
     class Settings(KeySettings):
@@ -108,13 +109,15 @@ class DataIntersection(Joiner):
         super().check(check)
         check.provide("onlyB", check.inputs["b"])
 
-    def pairs(self, stream: Stream[Any]) -> "Iterator[list[pl.DataFrame]]":
-        from .tables.joining import Join, Slave
+    def pairs(self, stream: Stream[Any], room: "Room") -> "Iterator[list[pl.DataFrame]]":
+        from .tables.hash_joining import HashedInputs, Side
+        from .tables.holding import pick
+        from .tables.joining import Key
 
         settings, only_b = stream.settings, self.sender(stream, "onlyB")
         held = stream.context.inputs["b"].record if only_b else self._carried[1]
-        frames, keep = self.frames(stream, "b"), settings.slave_duplicates
-        slave = Slave(frames, held, self._keys[0], keep, nulls_match=settings.equal_null)
-        join = Join(self._carried[0], [slave], "inner")
-        for left, right in join.pairs(self.frames(stream, "a"), self.sender(stream, "onlyA"), only_b):
-            yield [left, right.drop(name for name in held.fields if name not in self._carried[1])]
+        slave = Side(self.frames(stream, "b"), held, Key.of(self._keys[0], nulls_match=settings.equal_null))
+        inputs = HashedInputs([slave], "inner", settings.slave_duplicates, room)
+        masters, only_a = self.frames(stream, "a"), self.sender(stream, "onlyA")
+        for left, right in inputs.pairs(masters, self._carried[0], only_a, only_b):
+            yield [left, pick(right, self._carried[1].fields)]

@@ -7,7 +7,7 @@ from .keys import Items, check_sort_keys, sort_keys
 
 
 class HoldingSettings(api.Settings):
-    """For a component that holds its whole input."""
+    """For a component that may have to hold a whole input."""
 
     memory_limit: Size | None = Field(
         None, description='The memory to use before records go to disk, such as "600MB".'
@@ -32,9 +32,10 @@ class Sort(DataComponent):
         from .tables.holding import frames_of
         from .tables.ordering import Order
         from .tables.sorting import sort_frames
+        from .tables.spilling import Room
 
-        record = stream.context.inputs["in"].record
-        order = Order(sort_keys(record, stream.settings.sort_key), list(record.fields))
-        for frame in sort_frames(frames_of(stream), order, stream):
-            for port in stream.context.outputs:
-                stream.send(frame, port)
+        order = Order(sort_keys(stream.context.inputs["in"].record, stream.settings.sort_key))
+        with Room(stream) as room:
+            for frame in sort_frames(frames_of(stream), order, room, room.budget):
+                for port in stream.context.outputs:
+                    stream.send(frame, port)

@@ -1,9 +1,9 @@
 import random
+import tempfile
 
 import pytest
 
 from jobflow.runtime.memory import cgroup_limits
-from jobflow_components.transformers.tables import sorting
 from tests.transformers.benches import MIXED, MIXED_ROWS, Bench, both_kinds
 
 RECORD = {"name": "string", "total": "long", "n": "integer"}
@@ -30,8 +30,8 @@ def test_it_is_stable_and_null_is_lowest(project, kind, key):
 
 @pytest.fixture
 def spills(monkeypatch):
-    folders, original = [], sorting.FrameFile
-    monkeypatch.setattr(sorting, "FrameFile", lambda folder: folders.append(folder) or original(folder))
+    folders, original = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda dir: folders.append(dir) or original(dir=dir))
     return folders
 
 
@@ -63,7 +63,7 @@ def test_empty_input(project, kind):
     [
         ({"sortKey": ["kk desc"]}, 'The input has no field "kk". Did you mean "k"?'),
         ({"sortKey": ["v"]}, "variant, which cannot be compared"),
-        ({"sortKey": []}, "at least 1"),
+        ({"sortKey": []}, "cannot be empty"),
         ({"sortKey": "k", "memoryLimit": 600}, '"600" is not a size'),
     ],
 )

@@ -1,10 +1,8 @@
-"""Gathering frames, in memory and on disk."""
+"""Gathering, measuring and cutting frames in memory."""
 
-import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from io import BytesIO
-from pathlib import Path
+from itertools import chain
+from math import inf
 from typing import Any
 
 import polars as pl
@@ -26,17 +24,37 @@ def whole(frames: Iterable[pl.DataFrame], record: Record) -> pl.DataFrame:
     return pl.concat(held) if held else pl.DataFrame(schema=schema_of(record))
 
 
-def gathered(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
-    """The same rows in frames of at least `rows`, but for the last."""
-    held, count = [], 0
+def gathered(frames: Iterable[pl.DataFrame], rows: int, size: float = inf) -> Iterator[pl.DataFrame]:
+    """The same rows in frames of at least `rows`, or of `size` bytes, but for the last."""
+    held, count, filled = [], 0, 0
     for frame in frames:
         held.append(frame)
         count += frame.height
-        if count >= rows:
+        filled += bytes_of(frame)
+        if count >= rows or filled >= size:
             yield pl.concat(held)
-            held, count = [], 0
+            held, count, filled = [], 0, 0
     if held:
         yield pl.concat(held)
+
+
+def look_ahead(frames: Iterator[pl.DataFrame], size: int) -> tuple[Iterator[pl.DataFrame], int]:
+    """The same frames, and what is left of `size` bytes after them. Reading stops once that is negative."""
+    held = []
+    while size >= 0 and (frame := next(frames, None)) is not None:
+        held.append(frame)
+        size -= bytes_of(frame)
+    held.reverse()
+    # Each frame is let go as it is read.
+    return chain((held.pop() for _ in range(len(held))), frames), size
+
+
+def numbered(frames: Iterable[pl.DataFrame], name: str) -> Iterator[pl.DataFrame]:
+    """With a last column that counts the rows."""
+    count = 0
+    for frame in frames:
+        yield frame.hstack([pl.int_range(count, count + frame.height, eager=True).alias(name)])
+        count += frame.height
 
 
 def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
@@ -44,39 +62,57 @@ def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     return frame_of([frame[name] for name in names], frame.height)
 
 
+def filtered(frame: pl.DataFrame, mask: pl.Series) -> pl.DataFrame:
+    """The same as `frame.filter`, which runs a query and takes two to five times as long."""
+    return pl.DataFrame([column.filter(mask) for column in frame]) if frame.width else frame.filter(mask)
+
+
 def frame_of(columns: list[pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(columns or None, height=height)
 
 
+def key_aliases(count: int) -> list[str]:
+    """Like all columns that are added among a record's, these start with # so that no field has their name."""
+    return [f"#key {n}" for n in range(count)]
+
+
 def key_columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    """The key under names that clash with nothing. With no key, a constant: all rows are one group."""
-    if not names:
-        return pl.repeat(False, frame.height, eager=True).to_frame("key0")
-    return pl.DataFrame([frame[name].alias(f"key{n}") for n, name in enumerate(names)])
+    """The key under its aliases. With no key, a constant: all rows are one group."""
+    columns = [frame[name] for name in names] or [pl.repeat(False, frame.height, eager=True)]
+    return pl.DataFrame(list(map(pl.Series.alias, columns, key_aliases(len(columns)))))
+
+
+def starts_run(names: Sequence[str]) -> pl.Expr:
+    """Whether a row's key differs from the one above it. Nulls are equal."""
+    key = pl.col(names)
+    return pl.any_horizontal(key.ne_missing(key.shift())) | (pl.int_range(pl.len()) == 0)
 
 
 def bytes_of(frame: pl.DataFrame) -> int:
     # Polars counts the bytes of texts, but not the views that point to them.
-    views = sum(dtype in (pl.String, pl.Binary) for dtype in frame.dtypes)
+    views = sum(type(dtype) in (pl.String, pl.Binary) for dtype in frame.dtypes)
     return int(frame.estimated_size()) + views * _VIEW_BYTES * frame.height
 
 
-class FrameFile:
-    """Frames on disk. The file has no name, so nothing else can read it and a crash leaves nothing."""
+class Cursor:
+    """Frames that are read ahead into `held`, and taken from it in other portions."""
 
-    def __init__(self, folder: Path) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    def __init__(self, frames: Iterable[pl.DataFrame], empty: pl.DataFrame | None = None) -> None:
+        self._frames = iter(frames)
+        self.held = pl.DataFrame() if empty is None else empty
+        self.has_more = True
 
-    def write(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        """Store the frames now. The result reads them back, one at a time."""
-        extents = []
-        for frame in frames:
-            start = self._file.tell()
-            # The oldest layout copies each text. The newest would write the whole buffers that a slice shares.
-            data = frame.write_ipc_stream(None, compression="lz4", compat_level=pl.CompatLevel.oldest())
-            extents.append((self._file.write(data.getbuffer()), start))
-        self._file.flush()
-        return (pl.read_ipc_stream(BytesIO(os.pread(self._file.fileno(), *extent))) for extent in extents)
+    def read(self) -> int:
+        """Gives the number of rows that came."""
+        frame = next(self._frames, None)
+        if frame is None:
+            self.has_more = False
+            return 0
+        self.held = self.held.vstack(frame) if self.held.height else frame
+        return frame.height
 
-    def close(self) -> None:
-        self._file.close()
+    def take(self, rows: int) -> pl.DataFrame:
+        while self.held.height < rows and self.has_more:
+            self.read()
+        taken, self.held = self.held.head(rows), self.held.slice(rows)
+        return taken

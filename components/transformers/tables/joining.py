@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from jobflow.api import Record, Type
+from jobflow.api import JobflowError, Record, RecordField, Type, to_text
 from jobflow.frames import dtype_of, schema_of
 
-from .holding import ROWS_PER_FRAME, frame_of, gathered, pick
+from .holding import ROWS_PER_FRAME, filtered, frame_of, gathered, key_aliases, pick
 
 # Polars builds a slave's hash table anew for each probe. A probe therefore takes at least as many masters
 # as the slave has keys, and up to this limit several times as many, which makes that a small share of it.
@@ -18,6 +18,46 @@ _PROBE_ROWS = 500_000
 _PARALLEL_ROWS = 250_000
 _MAX_SPREAD = 8
 _ROW = pl.get_index_type()
+(_KEY,) = key_aliases(1)
+
+Send = Callable[[pl.DataFrame], None]
+
+
+class Key(NamedTuple):
+    """The key fields of a master and a slave, and the types in which they are compared."""
+
+    master: Sequence[str]
+    slave: Sequence[str]
+    types: Sequence[Type]
+    nulls_match: bool = False
+
+    @classmethod
+    def of(cls, fields: Sequence[tuple[str, str, Type]], *, nulls_match: bool = False) -> "Key":
+        master, slave, types = zip(*fields, strict=True)
+        return cls(master, slave, types, nulls_match)
+
+    @property
+    def record(self) -> Record:
+        return Record(map(RecordField, key_aliases(len(self.types)), self.types))
+
+    def columns(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        # A value that is too large for the common type equals nothing, so a null can often stand for it.
+        cast = [
+            cast_key(frame[name], field.type, may_be_lost=not self.nulls_match).alias(field.name)
+            for name, field in zip(names, self.record, strict=True)
+        ]
+        return pl.DataFrame(cast)
+
+
+def cast_key(values: pl.Series, type: Type, *, may_be_lost: bool = False) -> pl.Series:
+    cast = values.cast(dtype_of(type), strict=False)
+    if cast.null_count() > values.null_count() and not may_be_lost:
+        raise JobflowError(
+            f'The key "{values.name}" holds {to_text(values.filter(cast.is_null()).drop_nulls()[0])}, '
+            f"which is too large for {type}, the type in which the inputs are compared.",
+            "Give the key one type on all inputs.",
+        )
+    return cast
 
 
 class _DenseKeys(NamedTuple):
@@ -28,19 +68,19 @@ class _DenseKeys(NamedTuple):
 
     @classmethod
     def of(cls, keys: pl.DataFrame) -> "_DenseKeys | None":
-        keys = keys.drop_nulls("key0")
-        lowest, highest = keys["key0"].min(), keys["key0"].max()
+        keys = keys.drop_nulls(_KEY)
+        lowest, highest = keys[_KEY].min(), keys[_KEY].max()
         if (
             not (isinstance(lowest, int) and isinstance(highest, int))
             or highest - lowest > _MAX_SPREAD * keys.height
         ):
             return None
-        places = keys["key0"].cast(pl.Int64) - lowest
-        columns = [each.clear(highest - lowest + 1).scatter(places, each) for each in keys.drop("key0")]
+        places = keys[_KEY].cast(pl.Int64) - lowest
+        columns = [each.clear(highest - lowest + 1).scatter(places, each) for each in keys.drop(_KEY)]
         return cls(lowest, pl.DataFrame(columns))
 
     def find(self, keys: pl.DataFrame) -> pl.DataFrame:
-        key = pl.col("key0").cast(pl.Int64)
+        key = pl.col(_KEY).cast(pl.Int64)
         is_inside = key.is_between(self.lowest, self.lowest + self.table.height - 1)
         places = keys.select(pl.when(is_inside).then(key - self.lowest).cast(_ROW))
         return _gather(self.table, places.to_series())
@@ -49,37 +89,22 @@ class _DenseKeys(NamedTuple):
 class Slave:
     """A slave's rows, stored so that those of one key are neighbours: `count` of them from `start`."""
 
-    def __init__(
-        self,
-        frames: Iterable[pl.DataFrame],
-        record: Record,
-        key: Sequence[tuple[str, str, Type]],
-        keep: str,
-        *,
-        nulls_match: bool = False,
-    ) -> None:
-        self._nulls_match = nulls_match
-        self._master_names, names, types = zip(*key, strict=True)
-        self._schema = {f"key{n}": dtype_of(type) for n, type in enumerate(types)}
-        keys, rows = [pl.DataFrame(schema=self._schema)], [pl.DataFrame(schema=schema_of(record))]
+    def __init__(self, frames: Iterable[pl.DataFrame], record: Record, key: Key, keep: str) -> None:
+        """The frames have the key's fields, and those of `record`."""
+        self._key = key
+        self._names = list(key.record.fields)
+        keys, rows = [pl.DataFrame(schema=schema_of(key.record))], [pl.DataFrame(schema=schema_of(record))]
         for frame in frames:
-            keys.append(self._key_of(frame, names))
+            keys.append(key.columns(frame, key.slave))
             rows.append(pick(frame, record.fields))
         self.rows = pl.concat(rows, rechunk=True)
         self._index(pl.concat(keys, rechunk=True).with_row_index("start"), keep)
-        is_whole = not nulls_match and len(types) == 1 and types[0].kind in ("integer", "long")
+        is_whole = not key.nulls_match and [type.kind for type in key.types] in (["integer"], ["long"])
         self._dense = _DenseKeys.of(self.keys) if is_whole else None
         self.is_hashed = self._dense is None
 
-    def _key_of(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-        # A value that is too large for the common type becomes null, and it equals nothing anyway.
-        return pl.DataFrame(
-            frame[name].cast(dtype, strict=False).alias(alias)
-            for name, (alias, dtype) in zip(names, self._schema.items(), strict=True)
-        )
-
     def _index(self, keys: pl.DataFrame, keep: str) -> None:
-        names = list(self._schema)
+        names = self._names
         self.has_duplicates = False
         # For each place in that order, the row that came in. None if they are the same.
         self._order: pl.Series | None = None
@@ -95,19 +120,19 @@ class Slave:
             key = pl.struct(names)
             is_kept = key.is_first_distinct() if keep == "first" else key.is_last_distinct()
             self.keys = keys.filter(
-                is_kept if self._nulls_match else is_kept | pl.any_horizontal(pl.col(names).is_null())
+                is_kept if self._key.nulls_match else is_kept | pl.any_horizontal(pl.col(names).is_null())
             )
             self._order = self.keys["start"]
             self.keys = self.keys.drop("start").with_row_index("start")
 
     def probe(self, masters: pl.DataFrame) -> pl.DataFrame:
         """For each master its `start`, or null, and its `count` if there are duplicates."""
-        names = list(self._schema)
-        keys = self._key_of(masters, self._master_names)
+        names = self._names
+        keys = self._key.columns(masters, self._key.master)
         if self._dense:
             return self._dense.find(keys)
         query = keys.lazy().join(
-            self.keys.lazy(), names, how="left", maintain_order="left", nulls_equal=self._nulls_match
+            self.keys.lazy(), names, how="left", maintain_order="left", nulls_equal=self._key.nulls_match
         )
         return query.drop(names).collect(engine="in-memory")
 
@@ -124,16 +149,13 @@ class Join:
         self._kind = kind
 
     def pairs(
-        self,
-        masters: Iterable[pl.DataFrame],
-        reject: Callable[[pl.DataFrame], None] | None,
-        spare: Callable[[pl.DataFrame], None] | None = None,
+        self, masters: Iterable[pl.DataFrame], budget: int, reject: Send | None, spare: Send | None = None
     ) -> Iterator[list[pl.DataFrame]]:
         """`reject` gets the masters without a match, and `spare` such records of the only slave."""
         most = max(slave.keys.height for slave in self._slaves)
         unused = [slave.keys["start"] for slave in self._slaves]
         fewest = _PARALLEL_ROWS if any(slave.is_hashed for slave in self._slaves) else 0
-        for frame in gathered(masters, max(most, fewest, min(most * _PROBE_FACTOR, _PROBE_ROWS))):
+        for frame in gathered(masters, max(most, fewest, min(most * _PROBE_FACTOR, _PROBE_ROWS)), budget):
             found = [slave.probe(frame) for slave in self._slaves]
             if self._kind == "full" or spare:
                 unused = [
@@ -149,7 +171,7 @@ class Join:
                 spare(rows)
 
     def _matches(
-        self, frame: pl.DataFrame, found: list[pl.DataFrame], reject: Callable[[pl.DataFrame], None] | None
+        self, frame: pl.DataFrame, found: list[pl.DataFrame], reject: Send | None
     ) -> Iterator[list[pl.DataFrame]]:
         masters = pick(frame, self._master.fields)
         table = pl.DataFrame(
@@ -158,9 +180,9 @@ class Join:
         if any(each["start"].has_nulls() for each in found):
             is_matched = table.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
             if reject:
-                reject(frame.filter(~is_matched))
+                reject(filtered(frame, ~is_matched))
             if self._kind == "inner":
-                masters, table = masters.filter(is_matched), table.filter(is_matched)
+                masters, table = filtered(masters, is_matched), filtered(table, is_matched)
         repeated = [n for n, slave in enumerate(self._slaves) if slave.has_duplicates]
         if repeated:
             masters = masters.rechunk()

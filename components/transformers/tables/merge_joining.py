@@ -1,92 +1,113 @@
 """Joins sorted inputs a stretch of keys at a time. Within a stretch, each key is replaced by its rank."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
-from jobflow.api import Record, Type
+from jobflow.api import Record
 from jobflow.ctl.types import LONG
-from jobflow.frames import dtype_of, schema_of
+from jobflow.frames import schema_of
 
-from ..keys import SortKey
-from .joining import Join, Slave
+from .holding import Cursor, bytes_of, filtered, starts_run
+from .joining import Join, Key, Send, Slave, cast_key
 from .ordering import Order
+from .spilling import COPIES, Room
 
-# No field's name has a space.
-_RANK, _IS_REAL = "the rank", "is real"
+_RANK, _IS_REAL, _INPUT = "#rank", "#is real", "#input"
+_BY_RANK = Key([_RANK], [_RANK], [LONG])
+# The master's records of one key are joined in parts once there are more than this.
+_LONG_RUN = 4096
 
 
-class _Input:
-    """Its frames start with the key, in the types that all inputs share."""
+class Sorted(NamedTuple):
+    """An input whose frames have at least the key and the fields that are carried into the pairs."""
 
-    def __init__(
-        self, frames: Iterator[pl.DataFrame], key: Sequence[SortKey], record: Record, types: dict[str, Type]
-    ) -> None:
-        self._frames = frames
-        self._key = [(each.name, *alias) for each, alias in zip(key, types.items(), strict=True)]
-        self.held = self._with_key(pl.DataFrame(schema=schema_of(record)))
-        self.has_more = True
-        self.read()
+    frames: Iterable[pl.DataFrame]
+    key: Record
+    carried: Record
 
-    def _with_key(self, frame: pl.DataFrame) -> pl.DataFrame:
-        key = [frame[name].cast(dtype_of(type)).alias(alias) for name, alias, type in self._key]
-        return pl.DataFrame([*key, *frame])
 
-    def read(self) -> None:
-        frame = next(self._frames, None)
-        self.has_more = frame is not None
-        if frame is not None:
-            self.held = self.held.vstack(self._with_key(frame))
-
-    def take(self, rows: int) -> pl.DataFrame:
-        taken, self.held = self.held.head(rows), self.held.slice(rows)
-        return taken
+def with_key(frames: Iterable[pl.DataFrame], names: Sequence[str], key: Record) -> Iterator[pl.DataFrame]:
+    """With a copy of the named fields as those of `key`."""
+    for frame in frames:
+        yield frame.hstack(
+            [
+                cast_key(frame[name], field.type).alias(field.name)
+                for name, field in zip(names, key, strict=True)
+            ]
+        )
 
 
 class MergedInputs:
+    """The key has the same names and types in all inputs. The master is the first."""
+
     def __init__(
-        self,
-        inputs: list[tuple[Iterator[pl.DataFrame], list[SortKey]]],
-        records: list[Record],
-        types: list[Type],
+        self, inputs: Sequence[Sorted], order: Order, room: Room, *, nulls_match: bool = False
     ) -> None:
-        aliases = {f"key {n}": type for n, type in enumerate(types)}
-        self._names = list(aliases)
-        keys = [each._replace(name=alias) for each, alias in zip(inputs[0][1], aliases, strict=True)]
-        self._order = Order(keys, self._names)
-        self._inputs = [_Input(*each, record, aliases) for each, record in zip(inputs, records, strict=True)]
+        self._inputs = [
+            Cursor(each.frames, pl.DataFrame(schema=schema_of(each.key + each.carried))) for each in inputs
+        ]
+        self._carried = [each.carried for each in inputs]
+        self._order = order
+        self._names = [key.name for key in order.keys]
+        self._room = room
+        self._nulls_match = nulls_match
 
     def _stretches(self) -> Iterator[list[pl.DataFrame]]:
-        """A frame from each input, such that no key is split between two stretches."""
-        order = self._order
-        while unread := [each for each in self._inputs if each.has_more]:
-            behind = min(unread, key=lambda each: order.key_at(each.held, -1))
-            bound = order.key_at(behind.held, -1)
-            yield [each.take(order.rows_before(each.held, bound, or_equal=False)) for each in self._inputs]
-            behind.read()
-        yield [each.held for each in self._inputs]
+        """A frame from each input, in which every master is beside all the slaves' records of its key."""
+        order, inputs = self._order, self._inputs
+        for each in inputs:
+            each.read()
+        while ends := [(order.key_at(each.held, -1), n) for n, each in enumerate(inputs) if each.has_more]:
+            bound, behind = min(ends)
+            if not self._nulls_match and None in order.values_at(inputs[behind].held, -1):
+                # Records that match nothing need not wait for the rest of their key.
+                yield [
+                    each.take(order.rows_before(each.held, bound, or_equal=n <= behind))
+                    for n, each in enumerate(inputs)
+                ]
+            else:
+                behind = max(n for end, n in ends if end == bound)
+                yield [each.take(order.rows_before(each.held, bound, or_equal=False)) for each in inputs]
+                if behind:
+                    self._require_room(inputs[behind].held)
+                elif inputs[0].held.height > _LONG_RUN:
+                    # One master stays, so that the slaves' records are not later taken for unmatched.
+                    yield [inputs[0].take(inputs[0].held.height - 1)] + [
+                        each.held.head(order.rows_before(each.held, bound, or_equal=True))
+                        for each in inputs[1:]
+                    ]
+            inputs[behind].read()
+        yield [each.held for each in inputs]
+
+    def _require_room(self, held: pl.DataFrame) -> None:
+        self._room.require(
+            bytes_of(held) * COPIES,
+            "The records of a slave that share one key",
+            "Check the key, or make that input the master.",
+        )
 
     def _ranked(self, frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
-        """A key with a null has a rank of its own, so that it matches nothing."""
+        """A key that matches nothing has a rank of its own."""
         keys = self._order.sort(
-            frame[self._names].with_columns(input=pl.lit(n)) for n, frame in enumerate(frames)
+            frame[self._names].with_columns(pl.lit(n).alias(_INPUT)) for n, frame in enumerate(frames)
         )
-        key = pl.col(self._names)
-        is_new = pl.any_horizontal(key.ne_missing(key.shift())) | pl.any_horizontal(key.is_null())
-        keys = keys.select("input", rank=is_new.cast(pl.Int64).cum_sum())
-        return [
-            frame.drop(self._names).with_columns(keys.filter(input=n)["rank"].alias(_RANK))
-            for n, frame in enumerate(frames)
-        ]
+        is_new = starts_run(self._names)
+        if not self._nulls_match:
+            is_new |= pl.any_horizontal(pl.col(self._names).is_null())
+        ranks = keys.select(is_new.cast(pl.Int64).cum_sum().alias(_RANK)).to_series()
+        return [frame.hstack([ranks.filter(keys[_INPUT] == n)]) for n, frame in enumerate(frames)]
 
-    def pairs(
-        self, carried: list[Record], kind: str, keep: str, reject: Callable[[pl.DataFrame], None] | None
-    ) -> Iterator[list[pl.DataFrame]]:
+    def pairs(self, kind: str, keep: str, reject: Send | None) -> Iterator[list[pl.DataFrame]]:
         def reject_real(frame: pl.DataFrame) -> None:
             assert reject
-            reject(frame.filter(pl.col(_IS_REAL)).drop(_RANK, _IS_REAL))
+            if (real := filtered(frame, frame[_IS_REAL])).height:
+                reject(real.drop(*self._names, _RANK, _IS_REAL))
 
-        for frames in (frames for frames in self._stretches() if any(each.height for each in frames)):
+        for frames in self._stretches():
+            if not any(each.height for each in (frames if kind == "full" else frames[:1])):
+                continue
             masters, *others = self._ranked(frames)
             masters = masters.with_columns(pl.lit(True).alias(_IS_REAL))
             if kind == "full":
@@ -94,8 +115,8 @@ class MergedInputs:
                 absent = pl.concat(each[[_RANK]] for each in others).unique().join(masters, _RANK, "anti")
                 masters = pl.concat([masters, absent], how="diagonal").sort(_RANK, maintain_order=True)
             slaves = [
-                Slave([frame], record, [(_RANK, _RANK, LONG)], keep)
-                for frame, record in zip(others, carried[1:], strict=True)
+                Slave([frame], record, _BY_RANK, keep)
+                for frame, record in zip(others, self._carried[1:], strict=True)
             ]
-            join = Join(carried[0], slaves, "inner" if kind == "inner" else "left")
-            yield from join.pairs([masters] if masters.height else [], reject_real if reject else None)
+            join = Join(self._carried[0], slaves, "inner" if kind == "inner" else "left")
+            yield from join.pairs([masters], self._room.budget, reject_real if reject else None)

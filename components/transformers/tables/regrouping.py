@@ -1,34 +1,35 @@
 """Brings the records of each group together, in limited memory."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from jobflow.api import ROWS_PER_BATCH, Record, Row, Stream
-from jobflow.frames import to_rows
-
-from ..keys import SortKey
-from .holding import frames_of, pick
+from .holding import look_ahead, numbered, starts_run
 from .ordering import Order
 from .sorting import sort_frames
+from .spilling import Room
+
+_ROW = "#row"
 
 
-def regrouped_rows(stream: Stream[Any], names: Sequence[str], carried: set[str]) -> Iterator[Row]:
+def regrouped(frames: Iterator[pl.DataFrame], names: Sequence[str], room: Room) -> Iterator[pl.DataFrame]:
     """Groups come in the order in which they were first seen, and keep their own order."""
-    record = Record(field for field in stream.context.inputs["in"].record if field.name in carried)
-    # Longer than any field's name, so it is none of them.
-    column = "#" + max(record.fields, key=len)
-    numbers: dict[tuple[Any, ...], int] = {}
+    frames, left = look_ahead(frames, room.budget)
+    if left < 0:
+        by_key = sort_frames(numbered(frames, _ROW), Order.by(*names), room, room.budget // 2)
+        for frame in sort_frames(_numbered_as_first(by_key, names), Order.by(_ROW), room, room.budget // 2):
+            yield frame.drop(_ROW)
+    elif held := list(frames):
+        frame = pl.concat(held, rechunk=True)
+        del held
+        yield frame[frame.with_row_index(_ROW).group_by(names, maintain_order=True).agg(_ROW)[_ROW].explode()]
 
-    def numbered(frame: pl.DataFrame) -> pl.DataFrame:
-        keys = zip(*(frame[name].to_list() for name in names), strict=True)
-        return pick(frame, record.fields).hstack(
-            [pl.Series(column, [numbers.setdefault(key, len(numbers)) for key in keys], pl.Int64)]
-        )
 
-    order = Order([SortKey(column)], [*record.fields, column])
-    for frame in sort_frames(map(numbered, frames_of(stream)), order, stream):
-        for piece in frame[:, :-1].iter_slices(ROWS_PER_BATCH):
-            stream.check_cancelled()
-            yield from to_rows(piece, record)
+def _numbered_as_first(frames: Iterable[pl.DataFrame], names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """Each row gets the number of the first in its run."""
+    last = None
+    for frame in frames:
+        joined = frame if last is None else last.vstack(frame)
+        joined = joined.with_columns(pl.when(starts_run(names)).then(_ROW).forward_fill())
+        last = joined.tail(1)
+        yield joined.tail(frame.height)
