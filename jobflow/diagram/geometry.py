@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from jobflow.diagram.layout import Point, layered
@@ -143,7 +143,8 @@ class Geometry:
         left, right = end[0] - BEND, start[0] + BEND
         source, target = self.boxes[edge.source.id], self.boxes[edge.target.id]
         y = max(source.bottom, target.bottom) + BEND
-        for box in sorted([*self.boxes.values(), *self._floors], key=lambda box: box.top):
+        between = (box for box in chain(self.boxes.values(), self._floors) if box.left < right and left < box.right)
+        for box in sorted(between, key=lambda box: box.top):
             if box.meets(Box(left, y - 10, right, y + 10)):
                 y = box.bottom + (BEND if box.bottom > box.top else 12)
         self._floors.append(Box(left, y, right, y))
