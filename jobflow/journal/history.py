@@ -85,17 +85,14 @@ class History:
 
     def _summary(self, row: sqlite3.Row, is_alive: bool) -> Json:
         try:
-            run = self._summarize(row, is_alive)
+            return self._summarize(row, is_alive)
         except (DamagedRecord, ValueError, TypeError, LookupError):
             # One damaged run must not hide the others.
             lost = dict.fromkeys(("outputs", "failure", "tracking"))
             warnings = json.dumps(
                 ["Its record in the journal is damaged, so its outputs and error are not shown."]
             )
-            run = self._summarize(dict(row) | lost | {"warnings": warnings}, is_alive)
-        if row["resume_time"] and row["end_time"]:
-            run["duration"] = round((row["worked"] + row["end_time"] - row["resume_time"]) * 1000)
-        return run
+            return self._summarize(dict(row) | lost | {"warnings": warnings}, is_alive)
 
     def runs(self, wanted: RunFilter, before: int = 2**63 - 1) -> Iterator[Json]:
         """Top-level runs with ids below `before`, newest first."""

@@ -66,7 +66,9 @@ class Recorder:
             *(self._codec.encode(parameters), self._codec.encode(inputs), time.time()),
         )
         self._write("DELETE FROM tokens WHERE run_id = ?1")
-        self._write("DELETE FROM kill_requests WHERE run_id = ?1")
+        # A daemon's own process reopens its first attempt, which may already have been asked to stop.
+        if self.attempt > 1:
+            self._write("DELETE FROM kill_requests WHERE run_id = ?1")
         self.commit()
 
     def chose_executor(self, executor: str) -> None:

@@ -3,7 +3,7 @@ import signal
 import subprocess
 
 from jobflow.journal.store import Journal
-from tests.history.jobs import start_waiting
+from tests.history.jobs import child, script, start_waiting
 
 
 def test_kill_waits_for_the_end(project, ask):
@@ -53,3 +53,10 @@ def test_force_spares_a_process_that_does_not_hold_the_lock(project, ask):
             journal.write("UPDATE runs SET pid = ?", other.pid)
         assert "does not hold the lock" in ask("kill", 1, "--wait", "0s", "--force", code=2)
     assert other.returncode == 0
+
+
+def test_a_daemon_that_is_killed_as_it_starts(project):
+    project.job({"wait": script("sleep 20")}, name="child.json")
+    start = child("child.json", executionType="asynchronous", daemon=True)
+    project.succeed(project.job({"start": start, "kill": {"type": "KillJobflow"}}, "start > kill"))
+    assert project.journal("SELECT status FROM runs WHERE id = 2") == [("ABORTED",)]
