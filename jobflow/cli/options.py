@@ -1,11 +1,15 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
+Command = Callable[..., Any]
 
-def assignments(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+
+def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     pairs = [value.partition("=") for value in values]
     if not all(name and equals for name, equals, _ in pairs):
         # The value is not repeated, as it may be a password.
@@ -13,32 +17,14 @@ def assignments(context: click.Context, option: click.Parameter, values: tuple[s
     return {name: value for name, _, value in pairs}
 
 
-parameters = click.option(
-    "-p",
-    "--parameter",
-    "parameters",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=assignments,
-    help="Set a parameter.",
-)
-dictionary = click.option(
-    "-d",
-    "--dictionary",
-    multiple=True,
-    metavar="ENTRY=VALUE",
-    callback=assignments,
-    help="Set an input entry.",
-)
-settings = click.option(
-    "-s",
-    "--setting",
-    "settings",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=assignments,
-    help="Set one of the component's settings.",
-)
+def assignments(*names: str, key: str = "NAME", help: str) -> Callable[[Command], Command]:
+    """An option that can be repeated, and gives a dictionary."""
+    return click.option(*names, multiple=True, metavar=f"{key}=VALUE", callback=_pairs, help=help)
+
+
+parameters = assignments("-p", "--parameter", "parameters", help="Set a parameter.")
+dictionary = assignments("-d", "--dictionary", key="ENTRY", help="Set an input entry.")
+settings = assignments("-s", "--setting", "settings", help="Set one of the component's settings.")
 profile = click.option(
     "--profile", envvar="JOBFLOW_PROFILE", metavar="NAME", help="Use a profile of jobflow.toml."
 )

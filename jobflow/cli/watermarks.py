@@ -16,14 +16,7 @@ from jobflow.model.values import to_json, to_text
 
 @click.command()
 @click.argument("job", required=False, type=click.Path(dir_okay=False, exists=True, path_type=Path))
-@click.option(
-    "--set",
-    "values",
-    multiple=True,
-    metavar="ENTRY=VALUE",
-    callback=options.assignments,
-    help="Start the job's next run from this value.",
-)
+@options.assignments("--set", "values", key="ENTRY", help="Start the job's next run from this value.")
 @click.option("--reset", multiple=True, metavar="ENTRY", help="Start the job's next run from the default.")
 @options.profile
 @options.project

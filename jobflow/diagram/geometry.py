@@ -143,7 +143,9 @@ class Geometry:
         left, right = end[0] - BEND, start[0] + BEND
         source, target = self.boxes[edge.source.id], self.boxes[edge.target.id]
         y = max(source.bottom, target.bottom) + BEND
-        between = (box for box in chain(self.boxes.values(), self._floors) if box.left < right and left < box.right)
+        between = (
+            box for box in chain(self.boxes.values(), self._floors) if box.left < right and left < box.right
+        )
         for box in sorted(between, key=lambda box: box.top):
             if box.meets(Box(left, y - 10, right, y + 10)):
                 y = box.bottom + (BEND if box.bottom > box.top else 12)

@@ -2,6 +2,7 @@
 
 import filecmp
 import json
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta, tzinfo
@@ -181,8 +182,9 @@ class Comparison:
 
     def _file(self, pointer: Pointer, subject: str, expected: ExpectedFile, path: Path) -> Iterator[Mismatch]:
         has_content = expected.text is not None or expected.contains or expected.same_as
-        if (path.is_file() if has_content else path.exists()) != expected.exists:
-            beside = ", ".join(sorted(each.name for each in path.parent.glob("*"))[:20]) or "nothing"
+        if (os.path.isfile if has_content else os.path.exists)(path) != expected.exists:
+            names = sorted(os.listdir(path.parent)) if os.path.isdir(path.parent) else []
+            beside = ", ".join(names[:20]) or "nothing"
             detail = (
                 "expected: a file\nactual:   none" if expected.exists else "expected: none\nactual:   a file"
             )

@@ -1,5 +1,6 @@
 """What a case says about components, fitted to the job: ids, ports, fields and their types."""
 
+import os
 from collections.abc import Callable, Iterator
 from datetime import tzinfo
 from functools import partial
@@ -234,6 +235,6 @@ class References:
         for pointer, key, source in files:
             if PurePath(name := str(pointer[-1])).is_absolute() or "\0" in name:
                 raise self._refuse(pointer, "This should be a path relative to the project's root.", key=True)
-            if source is not None and not (self._case.root / source).exists():
+            if source is not None and not os.path.exists(self._case.root / source):
                 hint = f"Relative paths start at {self._case.root}."
                 raise self._refuse((*pointer, key), f'There is no file "{source}".', hint)

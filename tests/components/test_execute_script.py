@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import paramiko
 import pytest
 
 from tests.projects import is_running, wait_until
+from tests.servers.relay import Relay
 
 FIELDS = {"stdOut": "string", "errOut": "string", "exitValue": "integer", "status": "string"}
 FIELDS |= {"errorMessage": "string", "reachedTimeout": "boolean", "stdOutFile": "string"}
@@ -239,3 +241,17 @@ def test_lost_connection_fails_the_step(project, sftp_server):
 def test_a_bad_host_never_means_here(project, settings, message):
     assert message in Scripts(project).run("touch ran", **settings)["errorMessage"]
     assert not (project / "ran").exists()
+
+
+def test_a_server_that_freezes_as_the_script_starts(project, sftp_server, monkeypatch):
+    start = paramiko.Channel.exec_command
+
+    def freeze_first(*arguments):
+        relay.break_after(0, "freeze")
+        return start(*arguments)
+
+    monkeypatch.setattr(paramiko.Channel, "exec_command", freeze_first)
+    with Relay(sftp_server) as relay:
+        scripts = Scripts(project, relay.server)
+        scripts.keys["connections"]["host"]["timeout"] = 1
+        assert "The SSH session with" in scripts.run("true")["errorMessage"]

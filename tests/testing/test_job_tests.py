@@ -199,3 +199,10 @@ def test_a_case_reaches_into_the_child_of_an_intake(project, is_inline):
     assert failures(project, files=files, replace={"intake/decrypt": {}}, expect=expect) == ""
     with pytest.raises(InvalidJob, match='Did you mean "decrypt"'):
         failures(project, replace={"intake/decript": {}})
+
+
+def test_a_name_too_long_for_a_file_is_a_missing_file(project):
+    project.job({})
+    assert "expected: a file" in failures(project, expect={"files": {"x" * 5000: "text"}})
+    with pytest.raises(InvalidJob, match="There is no file"):
+        failures(project, files={"a": {"copy": "x" * 5000}})
