@@ -71,6 +71,7 @@ class Report:
         self._zone = zone
         self._unfolded = unfolded
         self._detailed = detailed
+        self._last_error: str | None = None
 
     def print_run(self, run: Json) -> None:
         put(_run_line(run))
@@ -110,12 +111,16 @@ class Report:
         indent += "  "
         if not any(child["error"] for child in children):
             _field(indent, "error", step["error"])
+            self._last_error = step["error"] or self._last_error
         if self._detailed:
             _print_data(indent, step)
         for child in children:
             put(indent + _run_line(child))
+            self._last_error = None
             self._print_steps(child, indent + "  ")
-            _field(indent + "  ", "error", child["error"])
+            if child["error"] and not (self._last_error and self._last_error in child["error"]):
+                _field(indent + "  ", "error", child["error"])
+                self._last_error = child["error"]
 
     def print_step(self, step: Json) -> None:
         put(_step_line(step))

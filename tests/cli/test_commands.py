@@ -148,6 +148,7 @@ def test_a_backfill_that_fails_names_its_day_and_resumes(project):
     said = project.cli("run", "job.json").stderr
     assert "days[DAY=1]/load: FINISHED_OK" in said and said.count("no such table") == 2
     assert project.cli("runs").stdout.endswith("load: The script exited with status 1: no such table\n")
+    assert project.cli("show", 1).stdout.count("no such table") == 2
     project.job({"load": script("echo $DAY >> trace")}, name="day.json", parameters={"DAY": ""})
     plan = [
         line.split() for line in project.cli("resume", 1, "--dry-run", "--keep-finished").stdout.splitlines()
