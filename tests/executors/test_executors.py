@@ -66,7 +66,7 @@ def test_values_counts_warnings_and_logs_come_back(project, executor):
     assert len(result.warnings) == 3
     assert project.journal("SELECT count(*) FROM steps WHERE run_id > 1") == [(6,)]
     assert project.cli("show", 1, "--json").stdout.count("hello from") == 3
-    assert project.cli("run", "job.json").stderr.count("call/set: hello from") == 3
+    assert project.cli("run", "job.json").stderr.count("call[FACTOR=2.5, i=1]/set: hello from 1") == 1
 
 
 def test_a_failure_deep_inside_names_its_path_and_resumes_there(project, executor):
