@@ -39,7 +39,7 @@ _REDIRECTS = range(300, 400)
 
 
 class HTTPConnector(Action):
-    """Send an HTTP request. GET, HEAD, OPTIONS and TRACE are repeatable."""
+    """Send an HTTP request, or fetch all pages of an API. Paging, GET, HEAD, OPTIONS and TRACE are repeatable."""
 
     class Settings(WebSettings):
         url: Url = Field(description="The address. `*{field}` inserts a field of the token, percent-encoded.")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jobflow.errors import JobflowError, did_you_mean
 from jobflow.storage import patterns, staging, urls
 from jobflow.storage.backend import Backend, Server
-from jobflow.storage.errors import ConnectError, StorageError, explain
+from jobflow.storage.errors import StorageError, explain
 from jobflow.storage.location import Location
 from jobflow.storage.pool import Claimer, Namer, Notice, Pool
 
@@ -192,8 +192,8 @@ def _join(written: _Written) -> Location:
 def _exists(location: Location) -> bool:
     try:
         location.listed = location.stat()
-    except ConnectError:
-        raise
-    except StorageError:  # Some servers refuse a name with a wildcard in it.
+    except StorageError as error:  # Some servers refuse a name with a wildcard in it.
+        if error.is_lost_connection:
+            raise
         return False
     return location.listed is not None

@@ -107,9 +107,12 @@ class S3Backend(Backend):
         return FileInfo(name, 0, None, True, False) if self._first_keys(path) or path == "/" else None
 
     def _first_keys(self, folder: str) -> set[str]:
+        """Up to two. A page can be short, or empty, where a versioned bucket has many deleted keys."""
         with _translated():
-            page = self._client.list_objects_v2(Bucket=self._bucket, Prefix=_prefix(folder), MaxKeys=2)
-        return {each["Key"] for each in page.get("Contents", ())}
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=_prefix(folder), PaginationConfig={"PageSize": 2, "MaxItems": 2}
+            )
+            return {each["Key"] for page in pages for each in page.get("Contents", ())}
 
     def list(self, path: str) -> list[FileInfo]:
         prefix, found = _prefix(path), []

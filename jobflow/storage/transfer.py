@@ -103,7 +103,9 @@ def same_file(one: Location, other: Location) -> bool:
     probe = other.temporary_sibling()
     try:
         probe.open_in_place().close()
-    except StorageError:
+    except StorageError as error:
+        if error.is_lost_connection:
+            raise
         return False
     try:
         shared = (one.parent / probe.name).stat() is not None
