@@ -86,7 +86,7 @@ def test_a_move_that_breaks_loses_nothing(project, new_place, broken, kind, faul
     assert re.search(CAUSES[fault], error), error
     assert (len(source.read_bytes("f")), target.read_bytes("f")) == (len(NEW), b"old")
     assert project.resume(parameters=reaching(url("f"))).ok
-    assert source.names() == [] and target.read_bytes("f") == NEW.encode()
+    assert (source.names(), target.names()) == ([], ["f"]) and target.read_bytes("f") == NEW.encode()
 
 
 def test_a_reader_notices_an_ftp_download_that_ends_early(project, broken):
