@@ -18,6 +18,7 @@ from pydantic import Field
 
 from jobflow.api import ActionSettings, Headers, Password, Row, Size, Step, StepFailed, Url, status
 from jobflow.mail import AnyCase, tls_context
+from jobflow.storage.http import decoded
 
 from .limits import silence_limit
 
@@ -182,7 +183,7 @@ class Web:
 
     def chunks(self, response: httpx.Response) -> Iterator[bytes]:
         length = response.headers.get("Content-Length", "")
-        for chunk in response.iter_bytes():
+        for chunk in decoded(response):
             self._step.progress(response.num_bytes_downloaded, int(length) if length.isdigit() else None)
             yield chunk
 

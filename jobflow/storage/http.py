@@ -2,9 +2,11 @@
 
 import contextlib
 import errno
+import gzip
 import io
 import posixpath
 import ssl
+import zlib
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -17,6 +19,7 @@ from jobflow.storage import urls
 from jobflow.storage.backend import Backend, FileInfo, Server
 from jobflow.storage.location import Location
 from jobflow.storage.pool import Pool
+from jobflow.storage.streams import BLOCK_SIZE
 
 _ERRNOS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
 
@@ -101,7 +104,8 @@ class HttpBackend(Backend):
         raise _refusal(response)
 
     def open_read(self, path: str, offset: int) -> io.RawIOBase:
-        download = _Download(response := self._request("GET", path))
+        response = self._request("GET", path)
+        download = _Download(response, _file_in(response))
         if not response.is_success:
             download.close()
             raise _refusal(response)
@@ -142,10 +146,26 @@ def _modified(response: httpx.Response) -> datetime | None:
         return None
 
 
+def _file_in(response: httpx.Response) -> Iterator[bytes]:
+    with _translated():
+        yield from decoded(response) if _is_encoded(response) else response.iter_raw()
+
+
+def decoded(response: httpx.Response) -> Iterator[bytes]:
+    """The body. httpx's own gzip stops after the first member, and does not notice a missing end."""
+    if response.headers.get("Content-Encoding", "").lower() != "gzip":
+        yield from response.iter_bytes()
+        return
+    try:
+        with gzip.open(io.BufferedReader(_Download(response, response.iter_raw()))) as body:
+            yield from iter(lambda: body.read1(BLOCK_SIZE), b"")
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise httpx.DecodingError("the compressed body is cut short or damaged") from error
+
+
 class _Download(io.RawIOBase):
-    def __init__(self, response: httpx.Response) -> None:
-        self._response = response
-        self._blocks = response.iter_bytes() if _is_encoded(response) else response.iter_raw()
+    def __init__(self, response: httpx.Response, blocks: Iterator[bytes]) -> None:
+        self._response, self._blocks = response, blocks
         self._block = memoryview(b"")
 
     def readable(self) -> bool:
@@ -153,8 +173,7 @@ class _Download(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         if not self._block:
-            with _translated():
-                self._block = memoryview(next(self._blocks, b""))
+            self._block = memoryview(next(self._blocks, b""))
         count = min(len(buffer), len(self._block))
         buffer[:count], self._block = self._block[:count], self._block[count:]
         return count

@@ -1,4 +1,5 @@
 import base64
+import gzip
 import hashlib
 import json
 import re
@@ -245,3 +246,14 @@ def test_a_post_that_a_gateway_gave_up_on_is_in_doubt(project, web, code):
         project, web.on("/", (code, "")), requestMethod="POST", retry=RETRY
     )
     assert len(web.requests) == 1
+
+
+def test_a_gzip_body_is_read_to_its_end(project, web):
+    body, encoded = gzip.compress(b"one ") + gzip.compress(b"two"), {"Content-Encoding": "gzip"}
+    url = web.on("/", (200, body, encoded))
+    assert call(project, url) == "one two"
+    project.job({"copy": {"type": "CopyFiles", "sourceURL": url, "targetURL": "f"}})
+    project.succeed()
+    web.on("/", (200, body[:-9], encoded))
+    assert "cut short" in project.fail() and project.read("f") == "one two"
+    assert "cut short" in failure(project, url)
