@@ -73,7 +73,8 @@ def _rows(whole: str, splitter: Delimited | Fixed, width: int | None, is_quoted:
             counts = text.count_matches(splitter.delimiter, literal=True)
             is_regular = counts == width - 1 if width else pl.lit(True)
         if splitter.has_tail:
-            is_regular &= text.contains(rf"{separator}\r?\n\z")
+            # The end of a long delimiter may be the rest of one and a value.
+            is_regular &= text.contains(rf"{separator}\r?\n\z") & (len(splitter.delimiter) == 1)
     is_blank, length = text.contains(rf"\A(?:{blank})*\r?\n\z"), text.len_chars()
     ended = pl.Series([whole if whole.endswith("\n") else whole + "\n"]).str
     texts: pl.Series = (ended.extract_all(row) if row else ended.split("\n", inclusive=True))[0]

@@ -19,6 +19,8 @@ def explained(file: InputFile[Any], error: Exception) -> JobflowError:
         return error
     if isinstance(error, JobflowError):
         return FileError(f"{file.position}: {error.message}", error.hint)
+    if isinstance(error, RecursionError):
+        return FileError(f"{file.name}: A value is nested hundreds of levels deep, which no field can hold.")
     if isinstance(error, UnicodeDecodeError):
         return FileError(f"{file.name}: This is not {error.encoding.upper()} text.", CHARSET_HINT)
     if isinstance(error, EOFError | zlib.error) or type(error).__module__ in ("gzip", "zipfile", "tarfile"):

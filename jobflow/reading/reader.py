@@ -241,7 +241,7 @@ class Reader(DataComponent):
         _report_unseen(f'"{settings.content_field}"', unseen or [], settings, delivery)
 
     def _read_file(self, file: InputFile[ReaderSettings], delivery: "Delivery", limit: int | None) -> int:
-        from jobflow.reading.gathering import Gatherer
+        from jobflow.reading.gathering import Gatherer, explained
 
         gatherer, count = Gatherer(file), 0
         # The next file that an input names may be long in coming.
@@ -249,7 +249,10 @@ class Reader(DataComponent):
         for table in gatherer.tables(self.read, limit):
             if limit is not None and count + table.height > limit:
                 table = table.head(limit - count)
-            (delivery.send_soon if may_wait else delivery.send)(file, table, count)
+            try:
+                (delivery.send_soon if may_wait else delivery.send)(file, table, count)
+            except RecursionError as error:
+                raise explained(file, error) from None
             count += table.height
         file.note_unseen(field for field in file.record if field.name in (gatherer.unseen or ()))
         return count

@@ -86,3 +86,13 @@ def test_a_zip_index_that_hides_an_entry(project):
     content[content.index(b"PK\x01\x02") + 32] = 128
     project.write("in.zip", bytes(content))
     assert "1 of its 2 entries" in reader_job(project, "FlatFileReader", "in.zip", FIELDS).fail()
+
+
+@pytest.mark.parametrize(
+    ("format", "content"),
+    [("JSON", '{"r":' + "[" * 900 + "]" * 900 + "}"), ("XML", "<r>" * 1500 + "</r>" * 1500)],
+    ids=["JSON", "XML"],
+)
+def test_endless_nesting(project, format, content):
+    project.write("in", content)
+    assert " nested " in reader_job(project, f"{format}Reader", "in", {"r": "variant"}).fail()
