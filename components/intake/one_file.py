@@ -64,7 +64,7 @@ class FileStep:
         step, listed, policy = self._step, self._listed, self._settings.on_error
         return IntakeFile(
             *(listed["fileId"], listed["name"], listed["canonicalName"], self._tracked.state.get("hash", "")),
-            *("die" if policy == "defer" else policy, step.run.usable_connections),
+            *("die" if policy == "defer" else policy, step.run.bindings.usable_connections),
             *(listed["source"], self._settings.file_source is not None),
         )
 

@@ -155,7 +155,9 @@ def _plain_parameters(step: Step[Any]) -> dict[str, str]:
     def work_out() -> dict[str, str]:
         texts = {name: api.to_text(value) for name, value in step.parameters.items() if value is not None}
         return {
-            name: text for name, text in texts.items() if ":" not in name and not step.run.holds_secret(name)
+            name: text
+            for name, text in texts.items()
+            if ":" not in name and not step.run.bindings.holds_secret(name)
         }
 
     return step.run.once(_plain_parameters, work_out)

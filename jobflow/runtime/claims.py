@@ -10,6 +10,7 @@ import stat
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 from jobflow.errors import JobflowError
@@ -47,9 +48,10 @@ def _try(offset: int, holder: str) -> bool:
         except (BlockingIOError, PermissionError):
             return False
         _held.add(offset)
-    os.pwrite(
-        _descriptor(), os.fsencode(holder)[:_SLOT_BYTES].ljust(_SLOT_BYTES), offset % _SLOTS * _SLOT_BYTES
-    )
+    # The name is only for a message, so a full disk is no reason to fail.
+    with suppress(OSError):
+        name = os.fsencode(holder)[:_SLOT_BYTES].ljust(_SLOT_BYTES)
+        os.pwrite(_descriptor(), name, offset % _SLOTS * _SLOT_BYTES)
     return True
 
 

@@ -61,7 +61,7 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
         parts[name] = value = getattr(settings, setting.attribute)
         if setting.role == "connection" and value:
             with suppress(JobflowError):
-                parts[name] = run.connection(value)["url"]
+                parts[name] = run.bindings.connection(value)["url"]
         elif setting.role in ("sql", "script"):
             names = [match["name"] for _, match in templates.references(value)]
             entries = [run.dictionary.get(each) for each in _ENTRY_IN_SQL.findall(value or "")]

@@ -32,7 +32,7 @@ class _RunEnvironment(Environment):
         sequences: Mapping[str, NumberSequence] = flow.sequences
         if sequences and not context.is_graph:
             sequences = {name: Replayable(each, self.recall) for name, each in flow.sequences.items()}
-        parameters = context.run.visible_parameters
+        parameters = context.run.bindings.visible_parameters
         super().__init__(parameters, context.dictionary, context.zone, flow.tables, sequences)
         self._context = context
         self._name = f"{context.component}/{setting}"

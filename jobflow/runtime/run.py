@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +17,6 @@ from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.locks import Lock
 from jobflow.journal.recorder import Recorder, Rehearsal
-from jobflow.masking import mask_urls
-from jobflow.model import templates
 from jobflow.model.job import Job
 from jobflow.model.loader import MAX_NESTING
 from jobflow.model.values import to_text
@@ -195,7 +193,12 @@ class Run:
         """What tells a child run from its job's other runs: its label, or else the values that it was given."""
         if self.parent is None or self.host:
             return None
-        given = {name: value for name, value in self.given.items() if name not in self.job.inherited}
+        declared = self.job.interface.parameters
+        given = {
+            name: value
+            for name, value in self.given.items()
+            if name not in self.job.inherited and not (name in declared and declared[name].secure)
+        }
         values = [
             f"{name}={to_text(value)}"
             for name, value in (given | self.entries).items()
@@ -213,36 +216,9 @@ class Run:
     def _scratch(self) -> Path:
         return self.folder / f"scratch-{self.id}"
 
-    def _bind(self) -> None:
-        self.parameters = parameters = binding.bind(self.session, self.job, dict(self.given), self._built_in)
-        # CTL and scripts read the mapping as it stands, so it must hold all that they may ask for.
-        for name in self.job.references_given(self.given):
-            if name in self.job.interface.parameter_types or name.startswith(templates.SECRET_PREFIX):
-                parameters[name] = parameters[name]
-        for name in self.job.interface.parameters:
-            with suppress(JobflowError):
-                parameters[name]
-        parameters.update(self.identity)
-
-    def connection(self, name: str) -> dict[str, Any]:
-        """A named connection: its "url" and options, with parameters and secrets put in."""
-        if name not in self.job.interface.connections:
-            raise JobflowError(f'There is no connection "{name}".', 'Declare it under "connections".')
-        filled: dict[str, Any] = templates.fill(
-            self.job.interface.connections[name], self.parameters.__getitem__
-        )
-        return filled
-
-    def usable_connections(self) -> dict[str, dict[str, Any]]:
-        found = dict(self.file.connections()) if self.file else {}
-        for name in self.job.interface.connections:
-            with suppress(JobflowError):
-                found[name] = self.connection(name)
-        return found
-
     @cached_property
     def files(self) -> "Files":
-        return self.session.files.with_connections(self.usable_connections)
+        return self.session.files.with_connections(self.bindings.usable_connections)
 
     def once(self, key: object, work_out: Callable[[], T]) -> T:
         """Something worked out once for this run."""
@@ -250,28 +226,6 @@ class Run:
             self._worked_out[key] = work_out()
         value: T = self._worked_out[key]
         return value
-
-    @cached_property
-    def visible_parameters(self) -> Mapping[str, Any]:
-        """For CTL, which can list them: without the secrets of jobflow.toml that the job does not name."""
-        shared = self.session.project.parameters.keys() & self.parameters.keys()
-        if not shared:
-            return self.parameters
-        named = {*self.job.references_given(self.given), *self.job.spec.parameters, *self.given}
-        hidden = {name for name in shared - named if self.holds_secret(name)}
-        return {name: value for name, value in self.parameters.items() if name not in hidden}
-
-    def holds_secret(self, name: str) -> bool:
-        """Whether a parameter is secure, is made from a secret, or is a URL with a password."""
-        parameter, value = self.job.interface.parameters.get(name), self.parameters[name]
-        if parameter is None or not isinstance(value, str | list | dict):
-            return False
-        text = str(value)
-        if parameter.secure or mask_urls(text) != text:
-            return True
-        # A fixed default that happens to contain a weak password's letters is no secret.
-        is_derived = name in self.given or "${" in str(parameter.default)
-        return is_derived and self.session.masker.mask(text) != text
 
     def count(self) -> int:
         self.counter += 1
@@ -376,7 +330,9 @@ class Run:
         return self.request.executor or self.session.project.executor
 
     async def _work_here(self) -> None:
-        self._bind()
+        self.bindings = binding.Bindings(self.session, self.job, self.given, self._built_in, self.file)
+        self.parameters = self.bindings.parameters
+        self.parameters.update(self.identity)
         if self.job.surveys:
             from jobflow.runtime.surveys import surveyed_job
 

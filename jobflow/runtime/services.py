@@ -59,7 +59,7 @@ class Services:
 
     def connection(self, name: str) -> dict[str, Any]:
         """A named connection: its "url" and options."""
-        return self.run.connection(name)
+        return self.run.bindings.connection(name)
 
     def resource(self, key: object, create: Callable[[], Resource]) -> Resource:
         """Something made once, such as a pool of connections, and closed when the top-level run ends."""
