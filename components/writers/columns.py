@@ -63,7 +63,7 @@ def _dates(column: pl.Series, text: FieldText) -> pl.Series | None:
     instants = column.to_physical()
     if instants.null_count() == len(instants):
         return column.cast(pl.String)
-    if not instants.is_between(_EARLIEST, _LATEST).all():
+    if cast(int, instants.min()) < _EARLIEST or cast(int, instants.max()) > _LATEST:
         return None
     local = local_times(column, text.zone)
     if not text.field.format:

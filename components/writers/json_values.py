@@ -106,8 +106,10 @@ class Objects:
 
     def lines(self, batch: Batch, inner: Inner, ending: str) -> str | bytes:
         """The objects, each followed by `ending`."""
-        if not batch.is_columnar or inner or self._omit_nulls:
+        if not batch.is_columnar or inner:
             return ending.join(self.render(batch, inner)) + ending
+        if self._omit_nulls:
+            return joined(["{", self._present_members(batch)], "}" + ending)
         parts: list[str | pl.Series] = []
         for member in self._members:
             quote, column = member.column(batch)
@@ -115,6 +117,15 @@ class Objects:
                 quote, column = "", (quote + column.cast(str) + quote).fill_null("null")
             parts += [("," if parts else "{") + member.key + quote, column, quote]
         return joined(parts, "}" + ending)
+
+    def _present_members(self, batch: Batch) -> "pl.Series":
+        import polars as pl
+
+        members = []
+        for member in self._members:
+            quote, column = member.column(batch)
+            members.append(pl.concat_str(pl.lit(member.key + quote), pl.lit(column), pl.lit(quote)))
+        return pl.select(pl.concat_str(members, separator=",", ignore_nulls=True)).to_series()
 
 
 class Indenter:

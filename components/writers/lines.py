@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jobflow.api import Batch
 from jobflow.ctl.types import NUMERIC_KINDS
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Texts = Sequence[str | None]
 BLANKS = " \t"
+# Polars' "always" quotes nulls too.
+_POLARS_QUOTING: dict[str, Any] = {"needed": "necessary", "always": "non_numeric", "all": "always"}
 
 
 class Lines:
@@ -104,11 +106,11 @@ class DelimitedLines(Lines):
         import polars as pl
 
         is_usual = self.separator in set(",;\t|^~\x01\x1f") and self._quote in "\"'"
-        if not is_usual or self._quoting == "all" or self.ending not in ("\n", "\r\n", "\r"):
+        if not is_usual or self.ending not in ("\n", "\r\n", "\r"):
             return None
         columns = [field.column(frame) for field in self.fields]
         is_quoted = self._quoting in ("needed", "always")
-        if is_quoted and (is_blank := _blank_rows(columns)) is not None:
+        if is_quoted and (is_blank := _blank_rows(columns, self._quoting == "needed")) is not None:
             marked = columns[self._marked].cast(pl.String)
             if marked.filter(is_blank).is_not_null().any():
                 return None
@@ -125,13 +127,12 @@ class DelimitedLines(Lines):
             separator=self.separator,
             line_terminator=self.ending,
             quote_char=self._quote,
-            # Polars' "always" would quote nulls too.
-            quote_style="non_numeric" if self._quoting == "always" else "necessary" if is_quoted else "never",
+            quote_style=_POLARS_QUOTING.get(self._quoting, "never"),
         )
         return buffer.getvalue()
 
 
-def _blank_rows(columns: "list[pl.Series]") -> "pl.Series | None":
+def _blank_rows(columns: "list[pl.Series]", has_bare_spaces: bool) -> "pl.Series | None":
     """Which rows hold only nulls and spaces, if any do."""
     import polars as pl
 
@@ -139,7 +140,7 @@ def _blank_rows(columns: "list[pl.Series]") -> "pl.Series | None":
         return None
     found = None
     for column in columns:
-        is_text = column.dtype == pl.String
+        is_text = has_bare_spaces and column.dtype == pl.String
         is_blank = column.str.contains(f"^[{BLANKS}]+$").fill_null(True) if is_text else column.is_null()
         found = is_blank if found is None else found & is_blank
         if not found.any():

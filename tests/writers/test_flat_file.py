@@ -232,3 +232,11 @@ def test_dates_that_share_days(project, zone, step):
     rows = [[start + timedelta(n % 5) + step * n] * 4 for n in range(60)] + [[None, start, None, None]]
     first = written(project, WRITER, fields, rows, header=False).decode().splitlines()[0]
     assert first.endswith(',1969-12-30,"Tue, 30 December 1969",30-Dec-69 12:00 AM')
+
+
+@pytest.mark.parametrize(
+    ("quoting", "expected"), [("always", b',""\n" ",\n"a","1"\n'), ("all", b'"",""\n" ",""\n"a","1"\n')]
+)
+def test_nulls_among_quoted_values(project, quoting, expected):
+    fields, rows = {"a": "string", "b": "long"}, [(None, None), (" ", None), ("a", 1)]
+    assert written(project, WRITER, fields, rows, header=False, quoting=quoting) == expected

@@ -85,3 +85,10 @@ def test_further_ports_become_arrays(project):
     assert "port 1" in mistake(project, WRITER, {"id": "long"}, orders)
     nested["1"]["name"] = "id"
     assert "written 2 times" in mistake(project, WRITER, {"id": "long"}, orders, nested=nested)
+
+
+def test_omitted_nulls_leave_no_commas(project):
+    rows = [(None, None, None), (None, 'x"', [1]), (1, None, None), (1, "", [])]
+    fields = {"a": "long", "b": "string", "c": "list[long]"}
+    lines = written(project, "JSONWriter", fields, rows, omitNulls=True, jsonLines=True).decode().split()
+    assert lines == ["{}", '{"b":"x\\"","c":[1]}', '{"a":1}', '{"a":1,"b":"","c":[]}']
