@@ -15,6 +15,10 @@ from jobflow.frames import dtype_of, is_opaque
 from .json_text import Unreadable, as_variant, parse
 
 MAX_PRECISION = 38
+# The years 1 to 9999, in days from 1970.
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897
+_PER_DAY = {"day": 1, "s": 86_400, "ms": 86_400_000, "us": 86_400_000_000}
+_OUTSIDE_CALENDAR = "It is not within the years 1 to 9999."
 
 
 def _is_list(given: Any) -> bool:
@@ -47,6 +51,8 @@ def column_of(field: RecordField, column: Any, faults: dict[int, Fault]) -> Any:
     if types.is_dictionary(column.type):
         column = column.dictionary_decode()
     given, kind = column.type, field.type.kind
+    if kind != "string" and (types.is_timestamp(given) or types.is_date(given)):
+        column = _within_calendar(column, field.name, faults)
     if types.is_time(given) or (kind == "string" and (types.is_timestamp(given) or types.is_date(given))):
         return pl.Series(column.cast(pa.string()))
     if types.is_timestamp(given):
@@ -56,7 +62,7 @@ def column_of(field: RecordField, column: Any, faults: dict[int, Fault]) -> Any:
         return pl.Series(column.cast(pa.string()))
     if "binary" in str(given) and kind == "string" and not types.is_nested(given):
         return each_value(_decoded, column.to_pylist(), field.name, faults)
-    if _stays_columnar(given, field.type):
+    if _stays_columnar(given, field.type) and _is_valid(column):
         return pl.Series(column)
     return each_value(lambda cell: _value(cell, field.type), column, field.name, faults, lambda _: None)
 
@@ -65,8 +71,32 @@ def _stays_columnar(given: Any, target: Type) -> bool:
     if is_opaque(target) or isinstance(given, pa.BaseExtensionType):
         return False
     if types.is_nested(given):
-        return _is_list(given) and pl.Series(pa.array([], given)).dtype == dtype_of(target)
+        is_plain_list = _is_list(given) and "timestamp" not in str(given)
+        return is_plain_list and pl.Series(pa.array([], given)).dtype == dtype_of(target)
     return not (types.is_duration(given) or types.is_decimal256(given))
+
+
+def _is_valid(column: Any) -> bool:
+    """Neither pyarrow's reader nor Polars checks that text is UTF-8."""
+    try:
+        column.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _within_calendar(column: Any, name: str, faults: dict[int, Fault]) -> Any:
+    """Null and a fault for each date that Python does not have, such as one that stands for infinity."""
+    unit = getattr(column.type, "unit", "day" if types.is_date32(column.type) else "ms")
+    if unit == "ns":
+        return column
+    counts = pl.Series(column.view(pa.int32() if unit == "day" else pa.int64()))
+    is_outside = (counts < _FIRST_DAY * _PER_DAY[unit]) | (counts >= _END_DAY * _PER_DAY[unit])
+    if not is_outside.any():
+        return column
+    for index in is_outside.arg_true():
+        faults.setdefault(index, Fault(_OUTSIDE_CALENDAR, field=name, value=str(counts[index])))
+    return counts.set(is_outside, None).to_arrow().view(column.type)
 
 
 def _moments(column: Any, name: str, faults: dict[int, Fault]) -> pl.Series:
@@ -127,7 +157,11 @@ def _decoded(data: bytes | None) -> str | None:
 def _value(cell: Any, target: Type) -> Any:
     try:
         value = _plain(cell.as_py(maps_as_pydicts="strict"))
-    except (ValueError, KeyError, OverflowError) as error:
+    except UnicodeDecodeError:
+        raise JobflowError("It is not UTF-8 text.") from None
+    except OverflowError:
+        raise JobflowError(_OUTSIDE_CALENDAR) from None
+    except (ValueError, KeyError) as error:
         reason = "It holds nanoseconds, which no date does" if "anosecond" in str(error) else error
         raise JobflowError(f"{reason}.") from None
     return _with_variants(value, target, cell.type)

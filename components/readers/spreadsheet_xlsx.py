@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-_WITHOUT_RESULT = re.compile(rb"</f>\s*(?:<v\s*/>|<v></v>)?\s*</c>")
+_WITHOUT_RESULT = re.compile(rb"(?:</f>|<f [^>]*/>)\s*(?:<v\s*/>|<v></v>)?\s*</c>")
 # Not the result of a formula, whose last digits are rounding errors.
 _LONG_SERIAL = re.compile(rb"<v>(?<!</f><v>)(?<!/><v>)([0-9]{1,5}\.([0-9]{5,}+))</v>")
 _CELL = re.compile(rb'<c [^>]*?\br="([A-Z]+)([0-9]+)"[^>]*>')

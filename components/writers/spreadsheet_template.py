@@ -1,9 +1,10 @@
 """Fills a sheet of an existing workbook, which keeps its other cells and its formats."""
 
 import io
+import re
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import IO
+from typing import IO, Any
 from zipfile import BadZipFile
 
 import openpyxl
@@ -11,6 +12,9 @@ import openpyxl
 from jobflow.api import JobflowError
 
 from .cells import Cell, Column
+
+# What XML cannot hold is written as _x0001_, and so is the start of a text that looks like that.
+_ESCAPED = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 def fill_template(
@@ -33,9 +37,7 @@ def fill_template(
     for row, values, is_record in rows:
         for (place, column), value in zip(columns, values, strict=True):
             cell = sheet.cell(row + 1, place + 1)
-            cell.value = float(value) if isinstance(value, float) else value
-            if isinstance(value, str):
-                cell.data_type = "s"
+            _set(cell, value)
             if is_record and place not in styles:
                 if cell.number_format == "General" and column.display:
                     cell.number_format = column.display
@@ -45,3 +47,12 @@ def fill_template(
     whole = io.BytesIO()
     book.save(whole)
     stream.write(whole.getvalue())
+
+
+def _set(cell: Any, value: Cell) -> None:
+    """openpyxl would take text for a formula, leave it unescaped, and cut a number to 16 digits."""
+    cell.value = None if isinstance(value, str | float) else value
+    if isinstance(value, str):
+        cell._value, cell.data_type = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", value), "s"
+    elif isinstance(value, float):
+        cell._value = f"{value}"

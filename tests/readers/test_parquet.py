@@ -32,6 +32,9 @@ NOON = datetime(2024, 6, 1, 12)
         (pa.list_(pa.int8()), [1, None], None, [1, None]),
         (pa.map_(pa.string(), pa.int64()), [("a", 1)], None, {"a": 1}),
         (pa.struct({"a": pa.list_(pa.string())}), {"a": ["x"]}, None, {"a": ["x"]}),
+        (pa.timestamp("ms"), 2**62, None, "not within the years"),
+        (pa.date32(), -800_000, None, "not within the years"),
+        (pa.list_(pa.timestamp("us", "UTC")), [2**62], None, "not within the years"),
         (pa.null(), None, None, None),
     ],
 )
@@ -80,3 +83,9 @@ def test_int96_timestamps_as_text_and_far_in_the_future(project):
     pq.write_table(table, project / "in", use_deprecated_int96_timestamps=True)
     rows = read(project, "ParquetReader", "in", {"a": "string", "b": "date"})
     assert rows == [("1970-01-01 00:00:00.000001001", far)]
+
+
+def test_text_that_is_not_utf8_is_a_bad_row(project):
+    pq.write_table(pa.table({"a": pa.array([b"a\xff", *[b"b"] * 600]).view(pa.string())}), project / "in")
+    assert read(project, "ParquetReader", "in", errors=True) == [("b",)] * 600
+    assert [row["reason"] for row in sent(project, "error")] == ["It is not UTF-8 text."]

@@ -1,4 +1,10 @@
+from datetime import UTC, datetime
+
+import openpyxl
 import pytest
+
+from tests.readers.formats import read
+from tests.writers.writing import writing_job
 
 LINES = [
     '{"d":"2024-10-27T02:30:00.000+02:00","l":["a",null,""]}',
@@ -25,3 +31,12 @@ def test_repeated_hours_old_offsets_and_null_items_come_back(project, file):
     copy(project, ("JSON", "in.jsonl"), file)
     copy(project, file, ("JSON", "out.jsonl"))
     assert project.lines("out.jsonl") == LINES
+
+
+@pytest.mark.parametrize("settings", [{}, {"templateFileURL": "empty.xlsx"}])
+def test_a_workbook_gives_back_every_character_and_digit(project, settings):
+    openpyxl.Workbook().save(project / "empty.xlsx")
+    fields, at = {"s": "string", "n": "number", "d": "date"}, datetime(2024, 6, 1, 12, 0, 1, 123456, UTC)
+    rows = [(text, 0.1 + 0.2, at) for text in ("_x0041_", "a\x01b", "a\r\nb", "#N/A", "=A1", " a ")]
+    project.succeed(writing_job(project, "SpreadsheetWriter", fields, rows, fileURL="a.xlsx", **settings))
+    assert read(project, "SpreadsheetReader", "a.xlsx", fields) == rows
