@@ -1,12 +1,26 @@
 import re
+from itertools import islice
 from typing import Literal
 
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import UNKNOWN, Check, Component, Context, Port, Ports, Record, RecordField, Row, Token
+from jobflow.api import (
+    ROWS_PER_BATCH,
+    UNKNOWN,
+    Check,
+    Component,
+    Context,
+    Port,
+    Ports,
+    Record,
+    RecordField,
+    Row,
+    Token,
+)
 from jobflow.ctl.types import INTEGER, STRING
 
+from .collecting import rows_with
 from .keys import Items, find_field
 
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]++"
@@ -67,9 +81,11 @@ class EmailFilter(Component):
                 valid, invalid = judge.split([item.row])
                 await (out.send(valid[0], item) if valid else rejected.send(invalid[0], item))
             else:
-                valid, invalid = await context.compute(judge.split, item.rows())
-                await out.send_batch(valid)
-                await rejected.send_batch(invalid)
+                rows = rows_with(item, item.record.fields)
+                while part := list(islice(rows, ROWS_PER_BATCH)):
+                    valid, invalid = await context.compute(judge.split, part)
+                    await out.send_batch(valid)
+                    await rejected.send_batch(invalid)
 
 
 class _Judge:

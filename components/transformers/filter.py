@@ -72,8 +72,12 @@ def _test(program: RunningProgram, token: Token, bad_rows: BadRows) -> bool | No
 def _split(program: RunningProgram, batch: Batch, bad_rows: BadRows, wanted: list[bool]) -> dict[bool, Batch]:
     """The rows with each of the wanted verdicts. A row that failed has neither."""
     if batch.is_columnar:
+        from .tables.holding import filtered
+
         mask = evaluate_batch(program, batch, bad_rows, null_problem=_NULL)
-        parts = {each: Batch(batch.record, batch.frame().filter(mask if each else ~mask)) for each in wanted}
+        parts = {
+            each: Batch(batch.record, filtered(batch.frame(), mask if each else ~mask)) for each in wanted
+        }
     else:
         verdicts = evaluate_rows(
             program, enumerate(input_rows(program, [batch])), bad_rows, null_problem=_NULL

@@ -1,4 +1,4 @@
-"""MergeJoin, CrossJoin and DataIntersection: HashJoin's checks and mapping, with other ways to pair."""
+"""MergeJoin, CrossJoin and DataIntersection: other ways to pair records than HashJoin's."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -8,8 +8,10 @@ from pydantic import Field
 from jobflow.api import Check, Port, Ports, Record, RecordField, Stream
 from jobflow.ctl.types import LONG
 
-from .hash_join import HashJoin, Joiner, JoinKey, KeySettings, TransformSettings, check_join_keys, key_type
+from .hash_join import HashJoin
+from .joiner import Joiner, JoinKey, JoinSettings, KeySettings, TransformSettings, check_join_keys, key_type
 from .keys import SortKey, sort_key
+from .sort import HoldingSettings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,7 +27,7 @@ class MergeJoin(Joiner):
     Results are in key order, and a null key matches nothing. A record that is out of order fails the job.
     """
 
-    class Settings(HashJoin.Settings):
+    class Settings(JoinSettings):
         pass
 
     inputs, outputs = HashJoin.inputs, HashJoin.outputs
@@ -83,11 +85,30 @@ class CrossJoin(Joiner):
     def find_keys(self, check: Check[Any], master: Record, slaves: list[Record]) -> list[JoinKey]:
         return [[(_SAME, _SAME, LONG)] for _ in slaves]
 
-    def frames(self, stream: Stream[Any], port: str) -> "Iterator[pl.DataFrame]":
+    def pairs(self, stream: Stream[Any], room: "Room") -> "Iterator[list[pl.DataFrame]]":
         import polars as pl
 
-        for frame in super().frames(stream, port):
-            yield pl.DataFrame([*frame, pl.repeat(0, frame.height, eager=True).alias(_SAME)])
+        from .tables.holding import bytes_of, frames_of, pick
+        from .tables.joining import Join, Key, Slave
+        from .tables.spilling import COPIES
+
+        size = 0
+
+        def keyed(port: str, carried: Record, *, is_held: bool) -> Iterator[pl.DataFrame]:
+            nonlocal size
+            for frame in frames_of(stream, port):
+                same = pl.repeat(0, frame.height, eager=True).alias(_SAME)
+                frame = pl.DataFrame([*pick(frame, carried.fields), same])
+                size += bytes_of(frame) * is_held
+                room.require(size * COPIES, "The slaves", "Make the largest input the first.")
+                yield frame
+
+        slaves = [
+            Slave(keyed(port, carried, is_held=True), carried, Key.of(key), "all")
+            for port, carried, key in zip(self._ports[1:], self._carried[1:], self._keys, strict=True)
+        ]
+        masters = keyed(self._ports[0], self._carried[0], is_held=False)
+        return Join(self._carried[0], slaves, "inner").pairs(masters, room.budget, None)
 
 
 class DataIntersection(Joiner):
@@ -96,7 +117,7 @@ class DataIntersection(Joiner):
     The inputs need not be sorted. `transform` fills `both` as `$out.0`.
     """
 
-    class Settings(KeySettings):
+    class Settings(HoldingSettings, KeySettings):
         equal_null: bool = Field(
             True, alias="equalNULL", description="Whether a null key matches a null key."
         )
@@ -111,13 +132,13 @@ class DataIntersection(Joiner):
 
     def pairs(self, stream: Stream[Any], room: "Room") -> "Iterator[list[pl.DataFrame]]":
         from .tables.hash_joining import HashedInputs, Side
-        from .tables.holding import pick
+        from .tables.holding import frames_of, pick
         from .tables.joining import Key
 
         settings, only_b = stream.settings, self.sender(stream, "onlyB")
         held = stream.context.inputs["b"].record if only_b else self._carried[1]
-        slave = Side(self.frames(stream, "b"), held, Key.of(self._keys[0], nulls_match=settings.equal_null))
+        slave = Side(frames_of(stream, "b"), held, Key.of(self._keys[0], nulls_match=settings.equal_null))
         inputs = HashedInputs([slave], "inner", settings.slave_duplicates, room)
-        masters, only_a = self.frames(stream, "a"), self.sender(stream, "onlyA")
+        masters, only_a = frames_of(stream, "a"), self.sender(stream, "onlyA")
         for left, right in inputs.pairs(masters, self._carried[0], only_a, only_b):
             yield [left, pick(right, self._carried[1].fields)]

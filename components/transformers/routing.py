@@ -21,14 +21,12 @@ from jobflow.api import (
 )
 
 from .bad_rows import BadRows, Fatal
-from .batches import evaluate_batch, height_of, input_rows, merged, rows_in_doubt, run_on_columns
+from .batches import height_of, input_rows, merged, rows_in_doubt, run_on_columns
 
 if TYPE_CHECKING:
     import polars as pl
 
     from jobflow.ctl.columns.program import Outcome
-
-__all__ = ["Router", "compile_routed", "evaluate_batch"]
 
 
 def compile_routed(
@@ -65,7 +63,9 @@ class Router:
         self._all = tuple(self.outputs)
 
     def blank(self) -> list[Row]:
-        return [defaults.copy() for defaults in self._defaults]
+        defaults = self._defaults
+        # This runs for every record, and a comprehension takes twice as long.
+        return [defaults[0].copy()] if len(defaults) == 1 else [each.copy() for each in defaults]
 
     def chosen(self, returned: int | None, rows: Sequence[Row]) -> Sequence[int]:
         """The ports that a return code picks."""
@@ -131,6 +131,8 @@ class Router:
         return {number: Batch(self._records[number], rows) for number, rows in buffers.items()}, is_stopped
 
     def _route_columns(self, outcome: "Outcome", inputs: Sequence[Batch | None]) -> dict[int, Batch]:
+        from .tables.holding import filtered
+
         returned, frames, doubtful = outcome
         is_uniform = not returned.has_nulls() and returned.min() == returned.max() == ALL
         masks = {n: None if is_uniform else returned.is_in([ALL, n]).fill_null(False) for n in self.outputs}
@@ -145,7 +147,7 @@ class Router:
             return self._with_rows(doubtful, inputs, frames, masks)
         return {
             number: Batch(
-                self._records[number], frames[number] if mask is None else frames[number].filter(mask)
+                self._records[number], frames[number] if mask is None else filtered(frames[number], mask)
             )
             for number, mask in masks.items()
         }

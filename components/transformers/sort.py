@@ -18,7 +18,9 @@ class Sort(DataComponent):
     """Sort records. Equal keys keep their order, and null is lower than any value."""
 
     class Settings(HoldingSettings):
-        sort_key: Items = Field(min_length=1, description='Fields, such as `["region", "total desc"]`.')
+        sort_key: Items = Field(
+            min_length=1, description="Fields, each written like `region` or `total desc`."
+        )
 
     inputs = Ports(Port("in", required=True))
     outputs = Ports(Port("out"), more=True)

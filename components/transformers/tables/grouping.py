@@ -9,29 +9,27 @@ from jobflow.api import Record, Row
 from jobflow.frames import to_column
 
 from ..aggregate import CHECKSUMS, Call
-from . import totals
+from . import tallies, totals
 from .checksums import Checksums
 from .holding import (
     ROWS_PER_FRAME,
-    Cursor,
     bytes_of,
     frame_of,
     gathered,
     key_aliases,
     key_columns,
     numbered,
-    starts_run,
 )
 from .ordering import Order, stretches
-from .sorting import Runs, sort_frames
+from .sorting import sort_frames
 from .spilling import Room
+from .states import SEEN, StateTable
 
 _PIECE_ROWS = 500_000
 # The peak memory of finishing a tally, as a multiple of its size.
 _TALLY_COPIES = 6
-APART, _SEEN = "#null apart", "#first seen"
-# These need each distinct value of a group, with the number of times it came.
-_ON_TALLIES = ("countunique", "median", "modus")
+APART = "#null apart"
+_GROUPS = "groups"
 
 
 class Aggregation:
@@ -46,26 +44,26 @@ class Aggregation:
         self._calls = [(call, self._values[call.source.name] if call.source else "") for call in calls]
         self._checksums: dict[str, Checksums] = {}
         states: dict[str, totals.State] = {}
-        tallies: dict[str, _Table] = {}
+        tallied: dict[str, StateTable] = {}
         for call, column in self._calls:
-            if call.function in _ON_TALLIES:
-                tallies[column] = _Table([*keys, column], {"rows": totals.ROWS}, room)
+            if call.function in tallies.FUNCTIONS:
+                tallied[column] = StateTable([*keys, column], {"rows": totals.ROWS}, room)
             elif call.function in CHECKSUMS:
                 self._checksums[call.result.name] = Checksums(keys, column, call.function)
             else:
                 states |= totals.states_of(call, column)
-        self._tables = {"groups": _Table(keys, states, room), **tallies}
+        self._tables = {_GROUPS: StateTable(keys, states, room), **tallied}
 
     def results(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """A row for each group."""
-        self._read(frames)
-        if self._tables["groups"].is_empty:
+        rows = self._read(frames)
+        if self._tables[_GROUPS].is_empty:
             return
         if any(table.has_spilled for table in self._tables.values()):
-            results = sort_frames(self._from_disk(), Order.by(_SEEN), self._room, self._room.budget // 2)
+            results = sort_frames(self._from_disk(), Order.by(SEEN), self._room, self._room.budget // 2)
         else:
-            tables = {name: table.merged() for name, table in self._tables.items()}
-            results = self._finished(tables).iter_slices(ROWS_PER_FRAME)
+            tables = {name: table.merged() for name, table in self._tables.items() if not table.is_empty}
+            results = self._finished(tables, rows).iter_slices(ROWS_PER_FRAME)
         for frame in results:
             yield frame.hstack(
                 [
@@ -75,26 +73,40 @@ class Aggregation:
                 ]
             )
 
-    def _read(self, frames: Iterable[pl.DataFrame]) -> None:
+    def _read(self, frames: Iterable[pl.DataFrame]) -> pl.DataFrame | None:
+        """Gives the input itself, in place of tallies, if it was one piece."""
+        values = self._values.items()
         narrow = (
-            key_columns(frame, self._names).hstack(
-                [frame[name].alias(as_) for name, as_ in self._values.items()]
-            )
+            key_columns(frame, self._names).hstack([frame[name].alias(alias) for name, alias in values])
             for frame in frames
         )
-        # Half is for the piece at hand.
+        groups, *tallied = self._tables.values()
+        # Half is for the pieces at hand.
         budget = self._room.budget // 2
-        for piece in gathered(_held_while_distinct(narrow, self._keys, budget), _PIECE_ROWS, budget):
-            for table in self._tables.values():
-                table.add(piece, budget // len(self._tables))
-            for checksums in self._checksums.values():
-                for part in piece.iter_slices(ROWS_PER_FRAME):
-                    checksums.add(part)
-                    self._room.require(
-                        sum(each.size for each in self._checksums.values()),
-                        "The checksums of all groups",
-                        "Split the input by key among several runs.",
-                    )
+        share = budget // len(self._tables)
+        finest = [*self._keys, *(name for name in self._tables if name != _GROUPS)]
+        untallied = []
+        for n, piece in enumerate(
+            gathered(_held_while_distinct(narrow, finest, budget), _PIECE_ROWS, budget)
+        ):
+            groups.add(piece, share)
+            self._add_to_checksums(piece)
+            untallied += [piece] if tallied else []
+            while untallied and (n or groups.has_spilled):
+                rows = untallied.pop(0)
+                for table in tallied:
+                    table.add(rows, share)
+        return untallied[0] if untallied else None
+
+    def _add_to_checksums(self, piece: pl.DataFrame) -> None:
+        for checksums in self._checksums.values():
+            for part in piece.iter_slices(ROWS_PER_FRAME):
+                checksums.add(part)
+                self._room.require(
+                    sum(each.size for each in self._checksums.values()),
+                    "The checksums of all groups",
+                    "Split the input by key among several runs.",
+                )
 
     def _from_disk(self) -> Iterator[pl.DataFrame]:
         """The results in the order of their keys, with when each was first seen."""
@@ -108,18 +120,23 @@ class Aggregation:
 
         inputs = [table.by_key() for table in self._tables.values()]
         for frames in stretches(inputs, Order.by(*self._keys), check):
-            tables = {name: frame.sort(_SEEN) for name, frame in zip(self._tables, frames, strict=True)}
-            yield self._finished(tables).hstack([tables["groups"][_SEEN]])
+            tables = {name: frame.sort(SEEN) for name, frame in zip(self._tables, frames, strict=True)}
+            yield self._finished(tables).hstack([tables[_GROUPS][SEEN]])
 
-    def _finished(self, tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    def _finished(self, tables: dict[str, pl.DataFrame], rows: pl.DataFrame | None = None) -> pl.DataFrame:
         """The key and all but the checksums."""
-        groups = tables["groups"]
+        groups = tables[_GROUPS]
         results = [groups[key].alias(name) for key, name in zip(self._keys, self._names, strict=False)]
         for call, column in self._calls:
-            if call.function in _ON_TALLIES:
-                results.append(totals.fitted(_from_tally(call, tables[column], self._keys, column), call))
-            elif call.function not in CHECKSUMS:
-                results.append(totals.fitted(totals.result_of(call, groups, column), call))
+            if call.function in CHECKSUMS:
+                continue
+            if call.function not in tallies.FUNCTIONS:
+                result = totals.result_of(call, groups, column)
+            elif rows is None:
+                result = tallies.of_tally(call, tables[column], self._keys, column)
+            else:
+                result = tallies.of_rows(call, rows, self._keys, column)
+            results.append(totals.fitted(result, call))
         return frame_of(results, groups.height)
 
 
@@ -159,81 +176,3 @@ def _held_while_distinct(
         yield pl.concat(held)
     del held, hashes
     yield from frames
-
-
-def _reduce(frame: pl.DataFrame, keys: list[str], **columns: pl.Expr) -> pl.DataFrame:
-    return frame.lazy().group_by(keys, maintain_order=True).agg(**columns).collect()
-
-
-class _Table:
-    """Some states for each key."""
-
-    def __init__(self, keys: list[str], states: dict[str, totals.State], room: Room) -> None:
-        self._keys = keys
-        self._starts = {name: state.start for name, state in states.items()}
-        self._merges = {name: state.merge(pl.col(name)) for name, state in states.items()}
-        self._parts: list[pl.DataFrame] = []
-        self._runs = Runs(Order.by(*keys), room)
-        self._spilled_rows = 0
-
-    @property
-    def has_spilled(self) -> bool:
-        return self._spilled_rows > 0
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self._parts or self.has_spilled)
-
-    def add(self, piece: pl.DataFrame, budget: int) -> None:
-        self._parts.append(_reduce(piece, self._keys, **self._starts))
-        if sum(map(bytes_of, self._parts)) > budget:
-            if 2 * bytes_of(self.merged()) > budget:
-                self._spill()
-        # Waiting until the rest outweighs what is merged keeps the time linear with many groups.
-        elif sum(part.height for part in self._parts[1:]) >= 2 * self._parts[0].height:
-            self.merged()
-
-    def merged(self) -> pl.DataFrame:
-        if len(self._parts) > 1:
-            self._parts = [_reduce(pl.concat(self._parts), self._keys, **self._merges)]
-        return self._parts[0]
-
-    def _spill(self) -> None:
-        first = self._spilled_rows
-        self._spilled_rows += self.merged().height
-        self._parts[0] = self._parts[0].with_columns(pl.int_range(first, self._spilled_rows).alias(_SEEN))
-        self._runs.add(self._parts)
-
-    def by_key(self) -> Cursor:
-        """The merged states in the order of their keys."""
-        if self._parts:
-            self._spill()
-        merges = self._merges | {_SEEN: pl.col(_SEEN).first()}
-        whole_keys = stretches([Cursor(self._runs.merged())], Order.by(*self._keys))
-        return Cursor(_reduce(frame, self._keys, **merges) for (frame,) in whole_keys)
-
-
-def _from_tally(call: Call, tally: pl.DataFrame, keys: list[str], column: str) -> pl.Series:
-    if call.function == "countunique":
-        return _reduce(tally, keys, result=pl.len())["result"]
-    value, rows = pl.col(column), pl.col("rows")
-    tally = tally.with_columns(rows=pl.when(value.is_not_null()).then(rows).otherwise(0))
-    if call.function == "modus":
-        return _reduce(tally, keys, result=value.filter(rows == rows.max()).first())["result"]
-    tally = tally.with_row_index("group").select(pl.col("group").min().over(keys), column, "rows")
-    # Counting through all groups at once is much faster than a window for each.
-    upto, is_start = pl.col("upto"), pl.col("is_start")
-    ranked = (
-        Order.by("group", column)
-        .sort([tally])
-        .with_columns(upto=rows.cum_sum(), is_start=starts_run(["group"]))
-        .with_columns(
-            twice_middle=pl.when(is_start).then(upto - rows).forward_fill()
-            + pl.when(is_start.shift(-1, fill_value=True)).then(upto).backward_fill()
-        )
-    )
-    # The one or two values in the middle. A group that has only nulls keeps its one row.
-    middle = ranked.filter(pl.col("twice_middle").is_between(2 * (upto - rows), 2 * upto))
-    average = call._replace(function="avg")
-    starts = {name: state.start for name, state in totals.states_of(average, column).items()}
-    return totals.result_of(average, _reduce(middle, ["group"], **starts), column)

@@ -35,7 +35,8 @@ class HashedInputs:
         self._keep = keep
         self._room = room
         self._slaves = []
-        self._left = room.budget
+        # The other half is for the masters that are probed at once.
+        self._left = room.budget // 2
         for slave in slaves:
             frames, self._left = look_ahead(_narrowed(slave), self._left)
             self._slaves.append(slave._replace(frames=frames))

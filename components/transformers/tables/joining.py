@@ -1,7 +1,7 @@
 """A join that finds row numbers first, and fetches only the columns that are used."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import polars as pl
 
@@ -42,22 +42,22 @@ class Key(NamedTuple):
 
     def columns(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
         # A value that is too large for the common type equals nothing, so a null can often stand for it.
-        cast = [
+        columns = [
             cast_key(frame[name], field.type, may_be_lost=not self.nulls_match).alias(field.name)
             for name, field in zip(names, self.record, strict=True)
         ]
-        return pl.DataFrame(cast)
+        return pl.DataFrame(columns)
 
 
 def cast_key(values: pl.Series, type: Type, *, may_be_lost: bool = False) -> pl.Series:
-    cast = values.cast(dtype_of(type), strict=False)
-    if cast.null_count() > values.null_count() and not may_be_lost:
+    column = values.cast(dtype_of(type), strict=False)
+    if column.null_count() > values.null_count() and not may_be_lost:
         raise JobflowError(
-            f'The key "{values.name}" holds {to_text(values.filter(cast.is_null()).drop_nulls()[0])}, '
+            f'The key "{values.name}" holds {to_text(values.filter(column.is_null()).drop_nulls()[0])}, '
             f"which is too large for {type}, the type in which the inputs are compared.",
             "Give the key one type on all inputs.",
         )
-    return cast
+    return column
 
 
 class _DenseKeys(NamedTuple):
@@ -109,7 +109,7 @@ class Slave:
         # For each place in that order, the row that came in. None if they are the same.
         self._order: pl.Series | None = None
         self.keys = keys
-        if keys.n_unique(names) == keys.height:
+        if _are_distinct(keys[names]):
             return
         if keep == "all":
             groups = keys.group_by(names, maintain_order=True).agg("start", count=pl.len())
@@ -208,6 +208,12 @@ class Join:
                 _gather(each.rows, part.to_series()) if each is slave else _nulls(each.rows, part.height)
                 for each in self._slaves
             ]
+
+
+def _are_distinct(keys: pl.DataFrame) -> bool:
+    """May be wrongly false. Hashes are quicker to count than keys, and an estimate finds most duplicates."""
+    hashes = keys.hash_rows()
+    return cast(int, hashes.approx_n_unique()) >= 0.9 * keys.height and hashes.n_unique() == keys.height
 
 
 def _expanded(table: pl.DataFrame, slaves: list[int]) -> Iterator[pl.DataFrame]:

@@ -9,7 +9,7 @@ from jobflow.api import Batch, JobflowError, RecordField, Row, to_text
 from jobflow.frames import dtype_of
 
 from ..ranges import Range
-from .holding import key_columns
+from .holding import filtered, key_columns
 
 Choose = Callable[[Batch], pl.Series]
 
@@ -18,7 +18,7 @@ def split(batch: Batch, ports: pl.Series) -> list[tuple[int, pl.DataFrame | list
     if batch.is_columnar:
         # Trying each number in the span costs a third of finding the distinct ones.
         span = range(cast(int, ports.min()), cast(int, ports.max()) + 1)
-        return [(port, part) for port in span if (part := batch.frame().filter(ports == port)).height]
+        return [(port, part) for port in span if (part := filtered(batch.frame(), ports == port)).height]
     parts: dict[int, list[Row]] = {}
     for port, row in zip(ports.to_list(), batch.rows(), strict=True):
         parts.setdefault(port, []).append(row)
@@ -38,12 +38,14 @@ def in_turn(ports: list[int]) -> Choose:
 
 def by_hash(key: Sequence[RecordField], ports: list[int]) -> Choose:
     numbers, names = pl.Series(ports, dtype=pl.Int32), [field.name for field in key]
+    # The upper bits of Polars' hash are the well mixed ones.
+    port = pl.lit(numbers).gather(pl.first() // 2**32 % len(ports))
 
     def choose(batch: Batch) -> pl.Series:
         # An integer and a long of one value go the same way, so that two inputs can be split alike.
-        keys = key_columns(batch.frame(), names).cast({pl.Int32: pl.Int64})
-        # The upper bits of Polars' hash are the well mixed ones.
-        return numbers.gather(keys.hash_rows(seed=0) // 2**32 % len(ports))
+        keys = key_columns(batch.frame(), names)
+        keys = keys.cast({pl.Int32: pl.Int64}) if pl.Int32 in keys.dtypes else keys
+        return keys.hash_rows(seed=0).to_frame().select(port).to_series()
 
     return choose
 

@@ -23,7 +23,7 @@ class Room(ExitStack):
     def __init__(self, stream: Stream[Any]) -> None:
         super().__init__()
         self._stream = stream
-        self._limit = stream.context.memory_limit(stream.settings.memory_limit)
+        self._limit = stream.context.memory_limit(getattr(stream.settings, "memory_limit", None))
         # The bytes of the frames that may be worked on at once.
         self.budget = self._limit // COPIES
 

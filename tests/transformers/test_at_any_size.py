@@ -17,6 +17,7 @@ from jobflow_components.transformers.tables import duplicates, merge_joining, or
 from tests.transformers.benches import MIXED, MIXED_ROWS, Bench
 from tests.transformers.test_aggregate import IN_PYTHON
 
+LARGEST = "9" * 36 + ".99"
 VALUES = {
     "long": [-(2**63), -1, 0, 1, 2, 2**53, 2**53 + 1, 2**63 - 1],
     "integer": [-2, -1, 0, 1, 2, 3, 5],
@@ -25,7 +26,7 @@ VALUES = {
     "byte": [b"", b"\0", b"\0\0", b"a", b"\xff"],
     "boolean": [False, True],
     "date": [datetime(year, 1, 1, 0, 0, 0, micro, UTC) for year in (1, 1970, 9999) for micro in (0, 1)],
-    "decimal(38,2)": [Decimal(each) for each in ("-" + "9" * 36, "-0.01", "0", "0.01", "9" * 36)],
+    "decimal(38,2)": [Decimal(each) for each in (f"-{LARGEST}", "-0.01", "0.00", "0.01", LARGEST)],
 }
 seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 12))))
 
@@ -106,8 +107,8 @@ def test_dedup(case):
 
 
 def crc32(values):
-    texts = [str(each) for each in values if each is not None]
-    return zlib.crc32("".join(texts).encode()) if texts else None
+    data = [x if isinstance(x, bytes) else api.to_text(x).encode() for x in values if x is not None]
+    return zlib.crc32(b"".join(data)) if data else None
 
 
 @seeds
@@ -127,6 +128,42 @@ def test_aggregate(case):
         )
         for group in grouped(rows, equal_null)
     ]
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("type", VALUES)
+def test_aggregates_of_extreme_values(case, type):
+    names = ["min", "max", "modus", "countunique", "firstnotnull", "lastnotnull"]
+    functions = {name: IN_PYTHON[name] for name in names} | {"crc32": crc32}
+    rows = [(case.pick(range(9)), case.pick([None, *VALUES[type]])) for _ in range(40)]
+    aggregate = {"type": "Aggregate", "aggregateKey": "k", "aggregates": {f: f"{f}(x)" for f in functions}}
+    assert case.run(aggregate, ({"k": "long", "x": type}, rows))[0] == [
+        (group[0][0], *(function([row[1] for row in group]) for function in functions.values()))
+        for group in grouped(rows)
+    ]
+
+
+@pytest.mark.parametrize("limit", ["1GB", "0.01kB"])
+def test_the_median_of_the_largest_numbers(project, limit):
+    rows = [(0, 1.7e308), (0, 1.7e308), (1, inf), (1, 1.0), (1, -inf), (2, None)]
+    aggregate = {"type": "Aggregate", "aggregateKey": "k", "aggregates": {"m": "median(x)"}}
+    bench = Bench(project, aggregate, ({"k": "long", "x": "number"}, rows), memoryLimit=limit)
+    assert bench.rows() == [(0, 1.7e308), (1, 1.0), (2, None)]
+
+
+@pytest.mark.parametrize("type", ["MergeJoin", "DataIntersection"])
+def test_a_key_beyond_the_common_type_is_not_taken_for_null(project, type):
+    inputs = ({"k": "long"}, [(2**62,)]), ({"id": "decimal(38,30)"}, [(None,)])
+    bench = Bench(project, {"type": type, "joinKey": {"k": "id"}}, *inputs, outputs=["0"])
+    assert f'The key "k" holds {2**62}, which is too large for decimal(38,30)' in bench.error()
+
+
+@seeds
+def test_partition_keeps_equal_keys_together(case):
+    rows = case.rows(70)
+    parts = case.run({"type": "Partition", "partitionKey": case.names}, case.table(rows), outputs="012")
+    assert sorted(row[-1] for part in parts for row in part) == list(range(70))
+    assert sum(len(grouped(part)) for part in parts) == len(grouped(rows))
 
 
 @seeds
@@ -222,6 +259,7 @@ def test_a_full_disk_is_named(project, monkeypatch, component, others):
     [
         ({"type": "HashJoin", "joinKey": ["k"], "transform": numbers(2)}, 2, "a slave that share one key"),
         ({"type": "MergeJoin", "joinKey": ["k"], "transform": numbers(2)}, 2, "a slave that share one key"),
+        ({"type": "CrossJoin", "transform": numbers(2)}, 2, "Make the largest input the first"),
         ({"type": "Aggregate", "aggregates": {"m": "median(n)"}}, 1, "distinct values of one group"),
         ({"type": "Aggregate", "aggregateKey": "n", "aggregates": {"m": "md5(k)"}}, 1, "checksums of all"),
     ],
