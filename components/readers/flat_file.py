@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from jobflow.api import Check, Fault, InputFile, Reader, Record, Table, text_record
 
 from .flat_file_chunks import MAX_RECORD_BYTES, Chunks
-from .flat_file_layout import Layout, find_layout
+from .flat_file_layout import HEAD_BYTES, Layout, find_layout
 from .flat_file_mixed import Mixed
 from .flat_file_numbers import locales_of
 from .flat_file_rows import Delimited, Fixed, TextRow, miscount
@@ -27,7 +27,6 @@ class FlatFileReader(Reader):
 
     Settings = FlatFileSettings
     suffixes = (".csv", ".tsv", ".txt")
-    has_lasting_tables = True
 
     def check(self, check: Check[FlatFileSettings]) -> None:
         settings = check.settings
@@ -48,6 +47,7 @@ class FlatFileReader(Reader):
     def read(self, file: InputFile[FlatFileSettings]) -> Iterator[Table]:
         chunks = Chunks(file)
         if layout := find_layout(file, chunks):
+            file.is_small = chunks.ends_within(HEAD_BYTES)
             for table in _Body(file, chunks, layout).tables():
                 if not file.count:
                     file.locales = dict(locales_of(table, file.record))

@@ -41,6 +41,9 @@ class Chunks:
     def is_last(self) -> bool:
         return self._is_drained and not self._pending
 
+    def ends_within(self, size: int) -> bool:
+        return self._is_drained and len(self._pending) <= size
+
     def take(self, size: int | None = None) -> bytes:
         """What was given back, and about `size` bytes more. Empty at the end."""
         size = size or CHUNK_BYTES

@@ -52,14 +52,15 @@ def delimited_frame(
         frame = parse(separator.join([b"0"] * len(types)) + b"\n" + chunk, types, truncate_ragged_lines=True)
         return None if frame is None else frame.slice(1)
     types = types + [pl.String()] * splitter.has_tail
-    if is_quoted and not _matches(chunk, rf"\A(?:{row_pattern(splitter, len(types))})*\z"):
-        return None
     frame = parse(chunk, types)
     if frame is None or _has_blank_row(frame):
         return None
-    # Polars refuses a long row, and a short one ends in a null.
+    # Polars refuses a long row, and a short one ends in a null. So only then must cells be counted.
     nulls = frame.to_series(-1).null_count()
-    if nulls and not is_quoted and chunk.count(separator) != frame.height * (frame.width - 1):
+    if is_quoted:
+        if not _matches(chunk, rf"\A(?:{row_pattern(splitter, frame.width if nulls else None)})*\z"):
+            return None
+    elif nulls and chunk.count(separator) != frame.height * (frame.width - 1):
         return None
     return None if splitter.has_tail and nulls < frame.height else frame
 

@@ -24,7 +24,7 @@ MIN_COLUMNAR_ROWS = 500
 # For fewer, it costs more to remember their dates than to convert them.
 MIN_REMEMBERED_ROWS = 4096
 MAX_WARNINGS = 20
-MAX_HELD_CELLS, MAX_HELD_TABLES = 250_000, 1000
+MAX_HELD_CELLS, MAX_HELD_TABLES = 250_000, 250
 _Held = tuple[InputFile[Any], Table, int]
 _Converted = tuple[Any, dict[int, Fault]]
 

@@ -59,6 +59,8 @@ class InputFile(Generic[SettingsT]):
         # How many records, good or bad, came before the one in hand.
         self.count = 0
         self.is_first = True
+        # A reader sets this if the tables take little memory and outlast the file, so that they may wait.
+        self.is_small = False
         self.unseen: list[str] = []
         # For fields that declare none, the locale that the file's numbers show.
         self.locales: dict[str, str] = {}

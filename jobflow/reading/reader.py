@@ -51,8 +51,6 @@ class Reader(DataComponent):
     record: ClassVar[Record | None] = None
     # The endings of the files that `jobflow infer` reads with it.
     suffixes: ClassVar[tuple[str, ...]] = ()
-    # Whether its tables stay valid when their file is closed, so that small files can be converted together.
-    has_lasting_tables: ClassVar[bool] = False
 
     inputs = Ports(Port("in", "Names the files to read or holds their content, instead of `fileURL`."))
     outputs = Ports(Port("out", required=True), Port("error", "Bad rows, with their place, reason and text."))
@@ -245,12 +243,12 @@ class Reader(DataComponent):
 
         gatherer, count = Gatherer(file), 0
         # The next file that an input names may be long in coming.
-        may_wait = self.has_lasting_tables and file.settings.file_url is not None
+        are_listed = file.settings.file_url is not None
         for table in gatherer.tables(self.read, limit):
             if limit is not None and count + table.height > limit:
                 table = table.head(limit - count)
             try:
-                (delivery.send_soon if may_wait else delivery.send)(file, table, count)
+                (delivery.send_soon if are_listed and file.is_small else delivery.send)(file, table, count)
             except RecursionError as error:
                 raise explained(file, error) from None
             count += table.height
