@@ -24,7 +24,8 @@ from .collecting import rows_with
 from .keys import Items, find_field
 
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]++"
-_QUOTED = r'"(?:[^"\\\r\n]|\\.)*+"'
+# At most a line of a mail, since each quote that is never closed is followed that far.
+_QUOTED = r'"(?:[^"\\\r\n]|\\.){0,998}+"'
 _LOCAL = re.compile(rf"{_ATOM}(?:\.{_ATOM})*+|{_QUOTED}")
 _LABEL = r"(?!-)(?:[^\W_]|-){1,63}+(?<!-)"
 _DOMAIN = re.compile(

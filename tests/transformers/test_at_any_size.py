@@ -270,3 +270,13 @@ def test_what_cannot_spill_may_fill_the_machine_and_no_more(project, monkeypatch
     assert bench.rows()
     monkeypatch.setattr(api, "machine_memory", lambda: 1000)
     assert said in bench.error()
+
+
+@pytest.mark.parametrize(("keep", "kept"), [("first", 0), ("last", 299)])
+@pytest.mark.parametrize("type", ["HashJoin", "MergeJoin"])
+def test_a_long_run_is_not_held_if_one_record_of_it_is_joined(project, monkeypatch, type, keep, kept):
+    monkeypatch.setattr(api, "machine_memory", lambda: 1000)
+    table = {"k": "long", "n": "long"}, [(0, n) for n in range(300)]
+    join = {"type": type, "joinKey": ["k"], "slaveDuplicates": keep, "transform": numbers(2)}
+    bench = Bench(project, join, table, table, size=20, memoryLimit="1kB")
+    assert bench.rows() == [(n, kept) for n in range(300)]

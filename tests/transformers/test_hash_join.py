@@ -105,13 +105,16 @@ def test_code_that_reads_no_field_and_keeps_state(project, kind):
     assert rows == [(n, True) for n in (1, 3, 4, 5)]
 
 
-@pytest.mark.parametrize(("kind", "count"), [("graph", 40_000), ("jobflow", 5000)])
-def test_one_source_feeds_both_sides(project, kind, count):
+@pytest.mark.parametrize(
+    ("kind", "count", "limit"),
+    [("graph", 40_000, "1GB"), ("graph", 40_000, "300kB"), ("jobflow", 5000, "1GB")],
+)
+def test_one_source_feeds_both_sides(project, kind, count, limit):
     generate = "long n; function integer generate() { $out.0.k = n++; return ALL; }"
     project.job(
         {
             "make": {"type": "DataGenerator", "generate": generate, "recordsNumber": count},
-            "join": join(),
+            "join": join(memoryLimit=limit),
             "count": {"type": "Aggregate", "aggregates": {"n": "count()"}},
             "done": {"type": "SetJobOutput"},
         },

@@ -12,12 +12,14 @@ from jobflow.frames import schema_of
 from .holding import Cursor, bytes_of, filtered, starts_run
 from .joining import Join, Key, Send, Slave, cast_key
 from .ordering import Order
-from .spilling import COPIES, Room
+from .spilling import Room
 
 _RANK, _IS_REAL, _INPUT = "#rank", "#is real", "#input"
 _BY_RANK = Key([_RANK], [_RANK], [LONG])
 # The master's records of one key are joined in parts once there are more than this.
 _LONG_RUN = 4096
+# The peak memory of joining a slave's records of one key, as a multiple of their size.
+_RUN_COPIES = 4
 
 
 class Sorted(NamedTuple):
@@ -54,7 +56,7 @@ class MergedInputs:
         self._room = room
         self._nulls_match = nulls_match
 
-    def _stretches(self) -> Iterator[list[pl.DataFrame]]:
+    def _stretches(self, keep: str) -> Iterator[list[pl.DataFrame]]:
         """A frame from each input, in which every master is beside all the slaves' records of its key."""
         order, inputs = self._order, self._inputs
         for each in inputs:
@@ -71,7 +73,7 @@ class MergedInputs:
                 behind = max(n for end, n in ends if end == bound)
                 yield [each.take(order.rows_before(each.held, bound, or_equal=False)) for each in inputs]
                 if behind:
-                    self._require_room(inputs[behind].held)
+                    self._hold_run(inputs[behind], keep)
                 elif inputs[0].held.height > _LONG_RUN:
                     # One master stays, so that the slaves' records are not later taken for unmatched.
                     yield [inputs[0].take(inputs[0].held.height - 1)] + [
@@ -81,11 +83,14 @@ class MergedInputs:
             inputs[behind].read()
         yield [each.held for each in inputs]
 
-    def _require_room(self, held: pl.DataFrame) -> None:
+    def _hold_run(self, slave: Cursor, keep: str) -> None:
+        """All that the slave holds has one key, and more of that may come."""
+        if keep != "all":
+            slave.held = slave.held.head(1) if keep == "first" else slave.held.tail(1)
         self._room.require(
-            bytes_of(held) * COPIES,
+            bytes_of(slave.held) * _RUN_COPIES,
             "The records of a slave that share one key",
-            "Check the key, or make that input the master.",
+            'Check the key, set "slaveDuplicates", or make that input the master.',
         )
 
     def _ranked(self, frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
@@ -105,7 +110,7 @@ class MergedInputs:
             if (real := filtered(frame, frame[_IS_REAL])).height:
                 reject(real.drop(*self._names, _RANK, _IS_REAL))
 
-        for frames in self._stretches():
+        for frames in self._stretches(keep):
             if not any(each.height for each in (frames if kind == "full" else frames[:1])):
                 continue
             masters, *others = self._ranked(frames)
