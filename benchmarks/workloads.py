@@ -241,3 +241,18 @@ def rows_as_tokens(root: Path, size: int) -> Job:
         "write": {"type": "FlatFileWriter", "fileURL": "out.csv", "append": True},
     }
     return job(components, "read > large Sale > write", records={"Sale": EUROPEAN_SALE})
+
+
+@workload(100_000, "rows")
+def share_of_total(root: Path, size: int) -> Job:
+    """One reader feeds both sides of a join, so an edge must hold every record until the totals are known."""
+    (root / "sales.csv").write_bytes(messy_csv(sales(size)))
+    share = "$out.0.id = $in.0.id; $out.0.share = $in.0.amount / $in.1.total;"
+    components = {
+        "read": {"type": "FlatFileReader", "fileURL": "sales.csv"},
+        "sum": {"type": "Aggregate", "aggregateKey": ["shop"], "aggregates": {"total": "sum(amount)"}},
+        "join": {"type": "HashJoin", "joinKey": ["shop"], "transform": share},
+        "write": {"type": "ParquetWriter", "fileURL": "shares.parquet"},
+    }
+    edges = "read > join Sale > write", "read > sum Sale > join:1"
+    return job(components, *edges, kind="graph", records={"Sale": EUROPEAN_SALE})
