@@ -101,3 +101,9 @@ class ExecuteJobflow(ReportsOnChild):
 
 class ExecuteGraph(ExecuteJobflow):
     """Run a child graph for each token. It is ExecuteJobflow in all but name."""
+
+    def check(self, check: Check[ExecuteJobflow.Settings]) -> None:
+        super().check(check)
+        if check.settings.job is not None and "kind" not in check.settings.job:
+            message = 'A job with no "kind" is a jobflow, so its writers commit one by one.'
+            check.warning(message, 'Give it "kind": "graph".', setting="job")

@@ -60,7 +60,7 @@ class Config(Profile):
     retention: Duration | None = Field(
         None, description='Prune runs that are older than this, such as "90d".'
     )
-    memory_limit: Size | None = Field(None, description="The default memoryLimit of components that sort.")
+    memory_limit: Size | None = Field(None, description="The default memoryLimit of all components.")
     server: ServerConfig | None = Field(None, description="Settings of `jobflow serve`.")
     dask: DaskConfig | None = Field(None, description="Certificates for a tls:// executor.")
     profiles: dict[str, Profile] = Field({}, description="Overrides, picked with --profile.")

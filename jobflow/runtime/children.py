@@ -3,11 +3,13 @@
 import asyncio
 import sqlite3
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.recall import FAMILY
+from jobflow.model.values import to_text
 from jobflow.runtime.failures import ComponentFailed, Frame, StepFailed
 from jobflow.runtime.results import RunResult
 from jobflow.runtime.turns import outlast
@@ -59,7 +61,20 @@ class Children:
         step.child_id = child.id
         self._run.recorder.step_called(step.number or 0, child.id)
         step.result["runId"] = child.id
+        self._point_out_overrides(step, child)
         return child
+
+    def _point_out_overrides(self, step: "Step[Any]", child: "Run") -> None:
+        """Whoever starts a job with `-p DB_URL=test` hardly means its children to use the usual database."""
+        run, configured = self._run, self._run.session.project.parameters
+        for name in sorted((run.given.keys() & configured.keys()) - child.given.keys()):
+            is_used = name in child.job.references_given(child.given)
+            if is_used and to_text(run.given[name]) != to_text(configured[name].default):
+                message = (
+                    f'{child.job.name} takes "{name}" from jobflow.toml, and not the value that this run was given. '
+                    'List it in "passParameters", or use a profile.'
+                )
+                run.once(message, partial(step.warn, message))
 
     async def call(self, step: "Step[Any]", request: "RunRequest") -> RunResult:
         """Run a child to its end. A resumed step continues the child that it had started."""

@@ -229,3 +229,18 @@ def test_a_watermark_moves_only_with_success(project):
     assert [project.succeed()["mark"] for _ in range(2)] == [11, 12]
     assert project.resume(1).dictionary == {"mark": 11}
     assert project.succeed()["mark"] == 13
+
+
+@pytest.mark.parametrize(("passed", "warnings"), [([], 1), (["DB"], 0)])
+def test_a_child_that_misses_an_override_of_the_projects_is_pointed_out(project, passed, warnings):
+    project.write("jobflow.toml", '[parameters]\nDB = "live"\n')
+    project.job({"say": {"type": "Success", "message": "${DB}"}}, name="inner.json")
+    project.job({"count": count(2), "call": child("inner.json", passParameters=passed)}, "count > call")
+    assert project.run().warnings == []
+    found = project.run(parameters={"DB": "test"}).warnings
+    assert ['takes "DB" from jobflow.toml' in each for each in found] == [True] * warnings
+
+
+def test_a_job_inside_execute_graph_should_name_its_kind(project):
+    project.job({"call": {"type": "ExecuteGraph", "job": {"components": {"end": {"type": "Success"}}}}})
+    assert [each.hint for each in project.check()] == ['Give it "kind": "graph".']
