@@ -7,7 +7,6 @@ import tomllib
 from pathlib import Path
 
 import click
-import pytest
 
 from jobflow.cli import main
 from tests.manual.pages import CLAIMED, FENCE, PAGES, block, blocks_of, words_of
@@ -85,7 +84,6 @@ def test_named_files_of_the_repository_exist():
     assert [each for each in named if not (REPOSITORY / each[1]).exists()] == []
 
 
-@pytest.mark.xfail(reason="The table has no row for docs/writers.md.")
 def test_the_readme_lists_every_page():
     listed = re.findall(r"\(docs/([\w-]+)\.md\)", prose("README").partition("## Documentation")[2])
     assert set(listed) == set(PAGES) - {"README"}
