@@ -98,10 +98,9 @@ class Ledger:
         )
         entries = [_Entry(*row) for row in found.fetchall()]
         # An entry without a source may be anybody's: its content is not loaded again, but its rows are
-        # this file's only if its id or the history says so.
+        # this file's only if the history says so. An equal id may be from another journal.
         unplaced = [each for each in entries if each.file_name == bare_name]
         own = {each for each in entries if each.file_name == file.full_name}
-        own |= {each for each in unplaced if each.file_id == file.id}
         same = [each for each in (*own, *unplaced) if each.content_hash == file.content_hash]
         if any(each.writer == self._writer or not is_sibling(each.writer) for each in same):
             return False
@@ -132,14 +131,14 @@ class Ledger:
 
     def _has_made(self, entry: _Entry) -> bool:
         file, second = self._file, datetime.fromisoformat(entry.loaded_at).timestamp()
-        verdict = entry.writer == self._writer and file.was_loaded_as(self._owner.run, entry.file_id, second)
+        verdict = file.was_loaded_as(self._owner.run, entry.file_id, second)
         if verdict is None:
             raise JobflowError(
                 f"{TABLE} does not say where the {entry.file_name} that is in {self._target} came from.",
                 f'In its row with the load_key {entry.load_key}, set file_name to "{file.full_name}" if it came '
                 "from there, or else to the same with the other folder.",
             )
-        return verdict
+        return verdict and (entry.writer == self._writer or entry.file_id == file.id)
 
     def _enter(self) -> None:
         file, marks = self._file, ", ".join(f"{{{index}}}" for index in range(len(_COLUMNS)))

@@ -50,7 +50,7 @@ def identify(
 ) -> list[int]:
     """The ids of a source's canonical names. New ones are on disk before any row can be stored with them.
 
-    A file that has no source yet keeps its id and gains this source, unless its path was in another.
+    A file that has no source yet keeps its id and gains this source, if the history shows that it came from there.
     """
     with journal.transaction(sync=True) as connection:
 
@@ -59,7 +59,7 @@ def identify(
             return next((id for (id,) in row), None)
 
         def add(name: str, bare_id: int | None) -> int:
-            if bare_id and all(is_in_source(each.path) for each in loads(journal, bare_id)[:1]):
+            if bare_id and any(is_in_source(each.path) for each in loads(journal, bare_id)[:1]):
                 connection.execute("UPDATE files SET name = ? WHERE id = ?", (name, bare_id))
                 return bare_id
             return connection.execute("INSERT INTO files VALUES (NULL, ?, ?)", (project, name)).lastrowid or 0

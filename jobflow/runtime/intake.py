@@ -143,7 +143,8 @@ class IntakeFile:
     def was_loaded_as(self, run: "Run", shared_id: int, second: float) -> bool | None:
         """Whether the load in that second, under an id that namesakes shared, came from this file's source.
 
-        None if the job then also loaded another source's with other parameters, perhaps into another table.
+        None if the history no longer has that load, or if the job then also loaded another source's with
+        other parameters, perhaps into another table.
         """
         loads, is_ours = run.session.journal.call(audit.loads, shared_id), _test_for(run, self.source)
         loads = [each for each in loads if each.start - 1 < second <= each.end]
@@ -151,7 +152,7 @@ class IntakeFile:
             if is_ours(load.path):
                 since = {each.parameters for each in loads[:place] if each.job == load.job}
                 return None if since and load.parameters not in since else not since
-        return False
+        return False if loads else None
 
     def later_run(self, run: "Run") -> int | None:
         """A newer run that has processed the file since `run` last had it."""

@@ -198,3 +198,20 @@ def test_a_folder_does_not_replace_what_another_loaded_after_it_without_a_source
         sqlite.sql("update jobflow_ledger set file_name = 'bolt/a.csv'")
     assert send(sqlite, "acme/a.csv", 3).ok
     assert stored(sqlite) == [(2, 1), (3, 2)]
+
+
+@pytest.mark.parametrize("is_pruned", [True, False], ids=["pruned", "lost"])
+def test_rows_whose_folder_the_history_has_forgotten_are_not_given_to_the_first_comer(sqlite, is_pruned):
+    intake(sqlite, process={"fileSource": ""}, onChanged="replace")
+    assert send(sqlite, "acme/a.csv", 1).ok
+    if is_pruned:
+        assert sqlite.project.cli("prune", "--older-than", "1ms").returncode == 0
+    else:
+        shutil.rmtree(sqlite.project / ".jobflow")
+    intake(sqlite, onChanged="replace")
+    assert "does not say where" in send(sqlite, "bolt/a.csv", 2).error
+    assert stored(sqlite) == [(1, 1)]
+    if is_pruned:
+        sqlite.sql("update jobflow_ledger set file_name = 'acme/a.csv'")
+        assert send(sqlite, "bolt/a.csv", 2).ok and send(sqlite, "acme/a.csv", 3).ok
+        assert stored(sqlite) == [(2, 2), (3, 3)]
