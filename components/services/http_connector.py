@@ -135,7 +135,8 @@ class HTTPConnector(Action):
     async def execute(self, step: Step[Settings]) -> Results:
         call = await step.blocking(_Call, step)
         if paging := step.settings.paging:
-            return await self._all_pages(step, call, Pages(paging, url_of(step), step.mask))
+            pages = Pages(paging, url_of(step), step.settings.request_content, step.mask)
+            return await self._all_pages(step, call, pages)
         return await step.blocking(call.once)
 
     async def _all_pages(self, step: Step[Settings], call: "_Call", pages: Pages) -> Results:
@@ -185,7 +186,7 @@ class _Call:
         self._held = 0
 
     def once(self) -> Row:
-        with self._exchange(url_of(self._step)) as response:
+        with self._exchange(url_of(self._step), self._settings.request_content) as response:
             if self.target and response.is_success:
                 self._file.writelines(self._web.chunks(response))
                 return {"outputFilePath": str(self.target)}
@@ -194,7 +195,7 @@ class _Call:
     def page(self, pages: Pages) -> list[Row]:
         """Fetch the next page, and give its result unless it goes to a file."""
         assert pages.url
-        with self._exchange(pages.url) as response:
+        with self._exchange(pages.url, pages.content) as response:
             result = self._content(response)
         count = pages.take(response, result["content"])
         if self.target:
@@ -214,9 +215,9 @@ class _Call:
         return self._step.effects.stage(self.target, append=append, make_dirs=make_dirs).stream
 
     @contextmanager
-    def _exchange(self, url: httpx.URL) -> Iterator[httpx.Response]:
+    def _exchange(self, url: httpx.URL, text: str | None) -> Iterator[httpx.Response]:
         with ExitStack() as opened:
-            request = request_of(self._step, self._web, url, opened)
+            request = request_of(self._step, self._web, url, text, opened)
             with self._web.exchange(request, stops_at=self._accepted) as response:
                 self._step.result |= _heading(response)
                 yield response

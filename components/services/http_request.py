@@ -55,10 +55,11 @@ def url_of(step: "Step[HTTPConnector.Settings]") -> httpx.URL:
 
 
 def request_of(
-    step: "Step[HTTPConnector.Settings]", web: Web, url: httpx.URL, opened: ExitStack
+    step: "Step[HTTPConnector.Settings]", web: Web, url: httpx.URL, text: str | None, opened: ExitStack
 ) -> httpx.Request:
+    """`text` stands for `requestContent`, which paging may change."""
     settings = step.settings
-    implied, body = _body(step, opened)
+    implied, body = _body(step, text, opened)
     if settings.out_file_url or settings.response_as_file_name:
         implied["Accept-Encoding"] = "identity"
     if cookies := settings.request_cookies:
@@ -70,7 +71,9 @@ def request_of(
     return web.request(settings.request_method, url, acts=True, headers=headers, **body)
 
 
-def _body(step: "Step[HTTPConnector.Settings]", opened: ExitStack) -> tuple[dict[str, str], Row]:
+def _body(
+    step: "Step[HTTPConnector.Settings]", text: str | None, opened: ExitStack
+) -> tuple[dict[str, str], Row]:
     """The headers that the body implies, and httpx's arguments for it."""
     settings = step.settings
     if settings.in_file_url:
@@ -86,7 +89,7 @@ def _body(step: "Step[HTTPConnector.Settings]", opened: ExitStack) -> tuple[dict
         return {}, {"files": parts}
     if form := _token_fields(step, "BODY") | settings.form_fields:
         return {"Content-Type": "application/x-www-form-urlencoded"}, {"content": _encoded(form)}
-    if text := settings.request_content:
+    if text:
         kind = "application/json" if text.lstrip().startswith(("{", "[")) else "text/plain"
         try:
             content = text.encode(settings.charset)

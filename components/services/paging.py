@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
@@ -17,35 +18,58 @@ from .web import excerpt, final, origin, parse_url
 
 # httpx's own reading misses rel="next last", and cuts a URL at a semicolon.
 _NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?;\s*rel\s*=\s*["']?(?:\w+ +)*next(?![\w-])""", re.IGNORECASE)
-_NEEDS = {"link": (), "url": ("next",), "cursor": ("next", "parameter"), "page": ("first",), "offset": ()}
-_TAKES = {"page": ("parameter",), "offset": ("parameter", "first")}
+# Settings of which at most one may be given.
+_FOUND_IN, _SENT_IN, _FIRST = ("next", "nextHeader"), ("parameter", "bodyField"), ("first",)
+_NEEDS = {"link": (), "url": (_FOUND_IN,), "cursor": (_FOUND_IN, _SENT_IN), "page": (_FIRST,), "offset": ()}
+_TAKES = {"page": (_SENT_IN,), "offset": (_SENT_IN, _FIRST)}
 
 
 class Paging(Settings):
     by: Literal["link", "url", "cursor", "page", "offset"] = Field(description="What leads to the next page.")
     records: str = Field("@", description="JMESPath to a page's list of records. By default, the whole body.")
     next: str | None = Field(None, description="JMESPath to the next page's URL or cursor.")
+    next_header: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z0-9_.-]+$",
+        description="In place of `next`: the response header that holds it.",
+    )
     parameter: str | None = Field(None, description="The query parameter for the cursor, page or offset.")
+    body_field: str | None = Field(
+        None,
+        min_length=1,
+        description='In place of `parameter`: a field of the JSON body, as in "variables.after".',
+    )
     first: int | None = Field(None, ge=0, description="The number of the first page, or the first offset.")
     more: str | None = Field(None, description="JMESPath that is false on the last page.")
     max_pages: int = Field(100_000, ge=1, description="Fail if there are more pages than this.")
 
     def check(self) -> None:
-        for name in ("next", "parameter", "first"):
-            is_given = getattr(self, name) is not None
-            if name in _NEEDS[self.by] and not is_given:
-                raise final(f'Paging by {self.by} needs "{name}".', Paging.model_fields[name].description)
-            if is_given and name not in (*_NEEDS[self.by], *_TAKES.get(self.by, ())):
-                raise final(f'Paging by {self.by} has no use for "{name}".', 'Remove it, or change "by".')
+        written = self.model_dump(by_alias=True, exclude_none=True)
+        for names in (_FOUND_IN, _SENT_IN, _FIRST):
+            given = [f'"{name}"' for name in names if name in written]
+            if names in _NEEDS[self.by] and not given:
+                wanted = " or ".join(f'"{name}"' for name in names)
+                raise final(f"Paging by {self.by} needs {wanted}.", Paging.model_fields[names[0]].description)
+            if given and names not in (*_NEEDS[self.by], *_TAKES.get(self.by, ())):
+                raise final(f"Paging by {self.by} has no use for {given[0]}.", 'Remove it, or change "by".')
+            if given[1:]:
+                raise final(f"{' and '.join(given)} exclude each other.", "Remove one.")
         for expression in filter(None, (self.records, self.next, self.more)):
             compile_path(expression)
 
 
 class Pages:
-    """`url` is the page to fetch now, or None after the last."""
+    """`url` is the page to fetch now, or None after the last. `content` is the text to send there."""
 
-    def __init__(self, paging: Paging, url: httpx.URL, mask: Callable[[str], str]) -> None:
+    def __init__(
+        self, paging: Paging, url: httpx.URL, content: str | None, mask: Callable[[str], str]
+    ) -> None:
         self._paging, self._start, self._mask = paging, url, mask
+        self.content = content
+        if paging.body_field:
+            _with_field(
+                content, paging.body_field, None
+            )  # Refused now, and not only once there are two pages.
         self._seen: dict[bytes, int] = {}
         self.count = self.record_count = 0
         # Why the only page may not have been the last.
@@ -82,15 +106,20 @@ class Pages:
         paging = self._paging
         if paging.by in ("page", "offset"):
             return self._counted() if records else None
-        if paging.next is None:
+        if paging.by == "link":
             link = _NEXT_LINK.search(response.headers.get("Link", ""))
             return self._linked(response, link[1]) if link else None
-        found = compile_path(paging.next)(body)
+        if paging.next_header:
+            expression, body = paging.next_header.lower(), dict(response.headers)
+            found = body.get(expression)
+        else:
+            expression = paging.next or ""
+            found = compile_path(expression)(body)
         if found is None and records and self.count == 1:
-            self._check_name(paging.next, body)
-        if found is None or found is False or found == "":
+            self._check_name(expression, body)
+        if found is False or found in (None, "", [], {}):
             return None
-        if type(found) not in (str, int):
+        if type(found) not in (str, int) and not paging.body_field:
             raise final(f'"{paging.next}" is neither text nor a whole number in the response.')
         return self._linked(response, str(found)) if paging.by == "url" else self._with(found)
 
@@ -100,6 +129,9 @@ class Pages:
 
     def _with(self, value: object) -> httpx.URL:
         """The rest of the query stays as it was written."""
+        if self._paging.body_field:
+            self.content = _with_field(self.content, self._paging.body_field, value)
+            return self._start
         name = self._paging.parameter or self._paging.by
         pairs = self._start.query.decode().split("&")
         kept = [pair for pair in pairs if pair and unquote_plus(pair.partition("=")[0]) != name]
@@ -117,10 +149,10 @@ class Pages:
 
     def _check_progress(self, records: list[Any]) -> None:
         """A server that ignores the parameter would give its first page for ever."""
-        content = json.dumps(records) if records else str(self.url)
+        content = json.dumps(records) if records else f"{self.url} {self.content!a}"
         earlier = self._seen.setdefault(hashlib.sha256(content.encode()).digest(), self.count)
         if earlier != self.count:
-            hint = 'Check "parameter" and "next" in "paging", or set "more".'
+            hint = 'Check the names in "paging", or set "more".'
             raise final(f"It is the same as page {earlier}.", hint)
         if self.count >= self._paging.max_pages:
             raise final(f"There are more than {self.count:,} pages.", 'Raise "maxPages" in "paging".')
@@ -128,7 +160,7 @@ class Pages:
     def _check_name(self, expression: str, body: Any) -> None:
         """A misspelt name looks like the last page, where many servers leave the key out."""
         paths = list(_paths(body))
-        if expression in paths or not re.fullmatch(r"[\w.]+", expression):
+        if expression in paths or not re.fullmatch(r"[\w.-]+", expression):
             return
         for path in paths:
             if _bare(path) == _bare(expression):
@@ -136,6 +168,25 @@ class Pages:
         self.doubt = (
             f'The first page has no "{expression}", so it is the last. It has: {", ".join(paths[:20])}.'
         )
+
+
+def _with_field(content: str | None, path: str, value: object) -> str:
+    """A JSON object with one field set, and the objects above that made if they are missing."""
+    # Fractions pass as marked text, so that they keep every digit.
+    mark, (*above, last) = os.urandom(8).hex(), path.split(".")
+    try:
+        holder = body = json.loads(content or "", parse_float=lambda digits: mark + digits)
+        for name in above:
+            if holder.get(name) is None:
+                holder[name] = {}
+            holder = holder[name]
+        holder[last] = value
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise final(
+            f'"requestContent" is not a JSON object in which "{path}" can be set.',
+            'Check it and "bodyField".',
+        ) from None
+    return re.sub(f'"{mark}([^"]*)"', r"\1", json.dumps(body))
 
 
 def _paths(value: Any, above: str = "") -> Iterator[str]:

@@ -101,7 +101,46 @@ def test_a_timeout_ends_the_paging(project, web):
     assert sorted(path.name for path in project.root.iterdir()) == [".jobflow", "job.json"]
 
 
-@pytest.mark.parametrize("paging", [{"by": "page"}, {"by": "link", "next": "a"}, CURSOR | {"next": "a b"}])
+@pytest.mark.parametrize(
+    "paging",
+    [{"by": "page"}, {"by": "link", "next": "a"}, CURSOR | {"bodyField": "a"}, CURSOR | {"next": "a b"}],
+)
 def test_check_finds_unusable_paging(project, web, paging):
     project.job({"get": fetch(web.url(), paging)})
     assert len(project.check()) == 1
+
+
+@pytest.mark.parametrize(
+    ("paging", "sent"),
+    [
+        ({"by": "cursor", "next": "sort"}, [None, [1, "é"], [2, "é"]]),
+        ({"by": "cursor", "nextHeader": "X-Next"}, [None, "1", "2"]),
+        ({"by": "offset"}, [0, 1, 2]),
+    ],
+)
+def test_a_cursor_goes_in_the_body(project, web, paging, sent):
+    pages = [(200, json.dumps({"data": [n], "sort": [n, "é"]}), {"x-next": str(n)}) for n in (1, 2)]
+    url = web.on("/", *pages, (200, '{"data": []}'))
+    paging = paging | {"records": "data", "bodyField": "variables.after"}
+    project.job({"get": fetch(url, paging, requestMethod="POST", requestContent=f'{{"above": {PRICE}}}')})
+    project.succeed()
+    bodies = [json.loads(each.body, parse_float=str) for each in web.requests]
+    assert [each.get("variables", {}).get("after") for each in bodies] == sent
+    assert {each["above"] for each in bodies} == {PRICE} and f": {PRICE}".encode() in web.requests[-1].body
+
+
+def test_a_cursor_comes_from_a_header_whose_name_is_checked(project, web):
+    url = web.on("/", (200, "[1]", {"Next-Page": "a b"}), (200, "[2]"), (200, "[1]", {"Next-Page": "a b"}))
+    project.job({"get": fetch(url, {"by": "cursor", "nextHeader": "Next-Page", "parameter": "after"})})
+    project.succeed()
+    assert web.requests[1].path.endswith("&after=a%20b")
+    project.job({"get": fetch(url, {"by": "cursor", "nextHeader": "NextPage", "parameter": "after"})})
+    assert 'Did you mean "next-page"?' in project.fail()
+
+
+@pytest.mark.parametrize("content", ["", "a=1", "[]", '{"a": 1}', '{"a": []}'])
+def test_a_body_that_cannot_take_the_cursor_is_not_sent(project, web, content):
+    project.job(
+        {"get": fetch(web.url(), {"by": "cursor", "next": "n", "bodyField": "a.b"}, requestContent=content)}
+    )
+    assert 'not a JSON object in which "a.b" can be set' in project.fail() and not web.requests
