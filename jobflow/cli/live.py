@@ -83,11 +83,13 @@ class LiveTree(Lines):
         elif run.parent in self._branches:
             self._branches[run.parent].retire(branch)
 
-    def step_ended(self, run: Run, component: str, outcome: str, seconds: float, error: str | None) -> None:
+    def step_ended(
+        self, run: Run, component: str, outcome: str, seconds: float, error: str | None, child: str | None
+    ) -> None:
         # The tree shows successes, and a caller's failure only repeats its child's.
         is_caller = run in self._branches and component in self._branches[run].ended
         if outcome != status.FINISHED_OK and not is_caller:
-            super().step_ended(run, component, outcome, seconds, error)
+            super().step_ended(run, component, outcome, seconds, error, child)
 
     def show(self, line: str) -> None:
         self._show_printed(printable(line))

@@ -37,6 +37,7 @@ class Lines(Observer):
 
     def write(self, run: Run, entry: LogEntry, **fields: object) -> None:
         where = "/".join((*_callers(run), entry.component)) if entry.component else run.job.name
+        where += f"[{fields['child']}]" if "child" in fields else ""
         clock = f"{datetime.fromtimestamp(entry.time, run.session.project.zone):%H:%M:%S}"
         level = "" if entry.level == "info" else f"{entry.level.upper()} "
         self.show(f"{clock} {level}{where}: {entry.message}")
@@ -51,7 +52,9 @@ class Lines(Observer):
                 LogEntry(time.time(), "info", None, f"run {run.id} {'resumed' if run.replay else 'started'}"),
             )
 
-    def step_ended(self, run: Run, component: str, outcome: str, seconds: float, error: str | None) -> None:
+    def step_ended(
+        self, run: Run, component: str, outcome: str, seconds: float, error: str | None, child: str | None
+    ) -> None:
         level = "info" if outcome == status.FINISHED_OK else "warn"
         if level in self._shown:
             message = f"{outcome} in {format_duration(timedelta(seconds=seconds))}"
@@ -62,6 +65,7 @@ class Lines(Observer):
                 LogEntry(time.time(), level, component, message),
                 status=outcome,
                 duration=round(seconds * 1000),
+                **({"child": child} if child else {}),
             )
 
     def _only_repeats(self, depth: int, error: str) -> bool:

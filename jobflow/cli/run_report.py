@@ -78,7 +78,7 @@ class Report:
         starter = f" by {run['startedBy']}" if run["startedBy"] else ""
         _field("  ", "started", f"{local_time(run['startTime'], self._zone)} {self._zone}{starter}")
         _field("  ", "called by", run["parentRunId"] and f"run {run['parentRunId']}")
-        for name in ("profile", "parameters", "inputs", "dictionary", "error"):
+        for name in ("profile", "parameters", "defaults", "inputs", "dictionary", "error"):
             _field("  ", name, run[name])
         for warning in run["warnings"]:
             _field("  ", "warning", warning)

@@ -42,7 +42,8 @@ def show(
     print_json = json_printer(query) if as_json or query else None
     project = Project.around(folder)
     with open_history(project) as history:
-        run, report = history.run(run_id), Report(history, project.zone, unfolded, details)
+        run = history.run(run_id) | {"defaults": history.defaults(run_id)}
+        report = Report(history, project.zone, unfolded, details)
         if number:
             step = history.step(run, number)
             step["earlierSteps"] = list(islice(history.steps_before(run, step), MAX_EARLIER_STEPS))

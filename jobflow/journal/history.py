@@ -147,6 +147,11 @@ class History:
             "tracking": parse_stored(row["tracking"] or "{}"),
         }
 
+    def defaults(self, run_id: int) -> Json:
+        """The parameters that it was not given. Not a part of `run`: a server's viewers may not see them all."""
+        rows = self.journal.read("SELECT defaults FROM runs WHERE id = ?", run_id)
+        return (_shown(rows[0][0]) if rows else None) or {}
+
     def definition(self, run_id: int) -> str | None:
         """The job file as it was."""
         sql = "SELECT text FROM definitions JOIN runs ON digest = definition WHERE id = ?"

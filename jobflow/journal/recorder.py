@@ -74,6 +74,9 @@ class Recorder:
     def chose_executor(self, executor: str) -> None:
         self._write("UPDATE runs SET executor = ?2 WHERE id = ?1", executor)
 
+    def took_defaults(self, parameters: Row) -> None:
+        self._write("UPDATE runs SET defaults = ?2 WHERE id = ?1", self._codec.encode(parameters))
+
     def progressed(self, tracking: Row) -> None:
         self._write("UPDATE runs SET tracking = ?2 WHERE id = ?1", json.dumps(tracking))
 

@@ -158,4 +158,7 @@ MIGRATIONS = [
     ALTER TABLE runs ADD resume_time REAL;                  -- the start of its latest attempt, after the first
     ALTER TABLE runs ADD worked REAL NOT NULL DEFAULT 0;    -- the seconds that earlier attempts took
     """,
+    """
+    ALTER TABLE runs ADD defaults TEXT;     -- row: the parameters that it was not given, only to be shown
+    """,
 ]

@@ -74,6 +74,16 @@ class Bindings:
         hidden = {name for name in shared - named if self.holds_secret(name)}
         return {name: value for name, value in self.parameters.items() if name not in hidden}
 
+    def defaults_in_force(self) -> Row:
+        """The values of the parameters that the job declares or uses and was not given, but for secrets."""
+        job, given = self._job, self._given
+        named = {*job.references_given(given), *job.spec.parameters} - given.keys()
+        return {
+            name: self.parameters[name]
+            for name in job.interface.parameters
+            if name in named and name in self.parameters and not self.holds_secret(name)
+        }
+
     def holds_secret(self, name: str) -> bool:
         """Whether a parameter is secure, is made from a secret, or is a URL with a password."""
         parameter, value = self._job.interface.parameters.get(name), self.parameters[name]

@@ -58,7 +58,7 @@ class Children:
         child = self._child(step.component, request, step.child_id)
         child.caller_token = b"" if request.file else self._run.caller_token + step.token.id
         child.open(step.number)
-        step.child_id = child.id
+        step.child_id, step.child_title = child.id, child.title
         self._run.recorder.step_called(step.number or 0, child.id)
         step.result["runId"] = child.id
         self._point_out_overrides(step, child)

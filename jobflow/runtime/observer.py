@@ -54,8 +54,10 @@ class Observer:
     def run_ended(self, run: "Run", result: "RunResult") -> None:
         pass
 
-    def step_ended(self, run: "Run", component: str, outcome: str, seconds: float, error: str | None) -> None:
-        pass
+    def step_ended(
+        self, run: "Run", component: str, outcome: str, seconds: float, error: str | None, child: str | None
+    ) -> None:
+        """`child` is the title of the run that the step started."""
 
     def logged(self, run: "Run", entry: LogEntry) -> None:
         pass

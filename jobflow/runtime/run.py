@@ -333,6 +333,8 @@ class Run:
         self.bindings = binding.Bindings(self.session, self.job, self.given, self._built_in, self.file)
         self.parameters = self.bindings.parameters
         self.parameters.update(self.identity)
+        if (defaults := self.bindings.defaults_in_force()) or self.replay:
+            self.recorder.took_defaults(defaults)
         if self.job.surveys:
             from jobflow.runtime.surveys import surveyed_job
 

@@ -58,7 +58,11 @@ class Step(Services, Generic[SettingsT]):
     # For the journal: the input as stored, and a hash of all that decides what the step does.
     input = "{}"
     fingerprint = b""
+    # Gives the hash under which `part_done` keeps its values, if that is looser than the fingerprint.
+    work: Callable[[], bytes] | None = None
     child_id: int | None = None
+    # What tells its child run from the job's others.
+    child_title: str | None = None
     # Gives the child job that the step runs, if it runs one.
     child: "Callable[[], RunRequest | None] | None" = None
     # Once it has succeeded, a resume keeps it even if its child job has been edited.
@@ -114,9 +118,10 @@ class Step(Services, Generic[SettingsT]):
         """What `read` gives; if the step is resumed, what it gave the first time."""
         return self.run.recall(f"{self.component}/{name}/{self.token.id.hex()}", read)
 
-    @property
+    @cached_property
     def _parts_key(self) -> str:
-        return f"{self.component}/parts/{self.token.id.hex()}/{self.fingerprint.hex()}/"
+        work = self.work() if self.work else self.fingerprint
+        return f"{self.component}/parts/{self.token.id.hex()}/{work.hex()}/"
 
     def part_done(self, name: str, value: Any) -> None:
         """Record a part of the work that stays done even if the step then fails."""
@@ -339,7 +344,9 @@ class Step(Services, Generic[SettingsT]):
         state.stopped += failed is None and outcome != status.FINISHED_OK
         state.progress.pop(number, None)
         error = run.session.masker.mask(failed.get("errorMessage") or "") if failed else None
-        run.session.observer.step_ended(run, self.component, outcome, state.end - self._started, error)
+        run.session.observer.step_ended(
+            run, self.component, outcome, state.end - self._started, error, self.child_title
+        )
         return self.outcome(number, sequence, results)
 
     def _end_by(self, error: BaseException) -> None:

@@ -147,6 +147,7 @@ def test_a_backfill_that_fails_names_its_day_and_resumes(project):
     project.job({"count": count(4), "days": each}, "count > days")
     said = project.cli("run", "job.json").stderr
     assert "days[DAY=1]/load: FINISHED_OK" in said and said.count("no such table") == 2
+    assert "days[DAY=1]: FINISHED_OK" in said and "days[DAY=2]: ERROR" in said
     assert project.cli("runs").stdout.endswith("load: The script exited with status 1: no such table\n")
     assert project.cli("show", 1).stdout.count("no such table") == 2
     project.job({"load": script("echo $DAY >> trace")}, name="day.json", parameters={"DAY": ""})
@@ -157,3 +158,18 @@ def test_a_backfill_that_fails_names_its_day_and_resumes(project):
     assert project.cli("resume", 1, "--keep-finished").returncode == 0
     assert project.lines("trace") == ["0", "1", "2", "2", "3"]
     assert project.cli("runs").stdout.endswith("attempt 2\n")
+
+
+def test_show_has_the_defaults_that_a_run_took(project):
+    project.write("jobflow.toml", '[parameters]\nYEAR = "2024"\nUNUSED = "x"')
+    secrets = {"KEY": {"secure": True, "default": "hidden-word"}, "DB": "sftp://me:other-word@localhost"}
+    job = {"load": script("true")}
+    project.job(job, parameters={"FROM": "${YEAR}-01-01", "TO": "never", **secrets})
+    project.succeed(parameters={"TO": "today"})
+    project.write("jobflow.toml", '[parameters]\nYEAR = "2025"')
+    shown = json.loads(project.cli("show", 1, "--json").stdout)
+    assert (shown["parameters"], shown["defaults"]) == (
+        {"TO": "today"},
+        {"FROM": "2024-01-01"},
+    )
+    assert '"FROM": "2024-01-01"' in project.cli("show", 1).stdout

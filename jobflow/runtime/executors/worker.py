@@ -33,8 +33,10 @@ class _Relay(Observer):
     def _tell(self, method: str, run: Run, *arguments: object) -> None:
         self._workspace.link.events.append((method, run.path[self._workspace.depth :], arguments))
 
-    def step_ended(self, run: Run, component: str, outcome: str, seconds: float, error: str | None) -> None:
-        self._tell("step_ended", run, component, outcome, seconds, error)
+    def step_ended(
+        self, run: Run, component: str, outcome: str, seconds: float, error: str | None, child: str | None
+    ) -> None:
+        self._tell("step_ended", run, component, outcome, seconds, error, child)
 
     def logged(self, run: Run, entry: LogEntry) -> None:
         self._tell("logged", run, entry)
