@@ -56,9 +56,8 @@ class TransferAction(FileAction):
         step.result.update(sourceURL=";".join(as_list(settings.source_url)), targetURL=settings.target_url)
         if settings.target_url is not None:
             target = step.files.locate(settings.target_url, settings.target_connection)
-        return Plan(
-            step, settings.source_url, settings.source_connection, settings.allow_empty, is_kept
-        ), target
+        urls, connection = settings.source_url, settings.source_connection
+        return Plan(step, urls, connection, settings.allow_empty, is_kept, target), target
 
     def conclude(
         self, step: Step[Any], outcomes: list[Outcome], target: Location | None

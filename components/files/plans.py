@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from jobflow.api import Step
 from jobflow.storage import FileInfo, Location
+from jobflow.storage.urls import WEB_SCHEMES
 
-from .operations import find
+from .operations import as_list, find
 
 Overwrite = Literal["always", "update", "never"]
 
@@ -30,12 +31,16 @@ class Plan:
         connection: str | None,
         allow_empty: bool,
         is_kept: bool = True,
+        target: Location | None = None,
     ) -> None:
         self._step, self._is_kept = step, is_kept
         self._parts: dict[str, Any] = dict(step.parts_done()) if is_kept else {}
         earlier = self._parts.get("plan")
         step.require_secrets(earlier)
-        self._intents = {step.files.locate(url): _Intent(*rest) for url, *rest in earlier or ()}
+        tops = (step.files.locate(url, connection) / "/" for url in (as_list(urls) if earlier else ()))
+        self._source_tops = list(dict.fromkeys(tops))
+        self._result_tops = [target] if target else self._source_tops
+        self._intents = {self._locate(url, self._source_tops): _Intent(*rest) for url, *rest in earlier or ()}
         self.finished = dict.fromkeys(filter(self._is_done, self._intents))
         if earlier and step.was_cut_off:
             self.sources = list(self._intents)
@@ -52,7 +57,14 @@ class Plan:
     def result_of(self, source: Location) -> Location | None:
         """Where an earlier attempt was sending this source."""
         url = self._intents.get(source, _Intent()).result
-        return self._step.files.locate(url) if url else None
+        return self._locate(url, self._result_tops) if url else None
+
+    def _locate(self, url: str, named: list[Location]) -> Location:
+        """A recorded place, reached with the options that the step now gives for its server."""
+        found = self._step.files.locate(url)
+        if found.server.scheme in WEB_SCHEMES:
+            return found
+        return next((each / found.path for each in named if each.shares_server(found)), found)
 
     def files_of(self, source: Location) -> int:
         return self._intents[source].files

@@ -17,7 +17,7 @@ from jobflow.model.settings import settings_of
 from jobflow.model.values import format_duration
 from jobflow.runtime.context import Context
 from jobflow.runtime.failures import StepFailed, describe
-from jobflow.runtime.fingerprints import definition_of
+from jobflow.runtime.fingerprints import definition_of, work_of
 from jobflow.runtime.overrides import as_row, overridden
 from jobflow.runtime.step import Outcome, Step
 from jobflow.runtime.tokens import Lineage, Token, digest
@@ -150,6 +150,7 @@ class ActionRunner:
             )
         if (more := action.depends_on(step)) is not None:
             step.compare(more)
+        step.work = partial(work_of, context.run, context.node, settings, step.input, more)
         if context.run.replay:
             step.child = partial(action.child, step)
         return step

@@ -35,6 +35,10 @@ HANDLING_SETTINGS = frozenset(
 # A jobflow replays these, and sees from the resolved input whether a step has changed.
 MAPPING_SETTINGS = frozenset(("inputMapping", "outputMapping", "errorMapping"))
 _ENTRY_IN_SQL = re.compile(rf"\$\{{dictionary\.({templates.NAME})\}}")
+# The query of a web URL is its server's. That of any other holds the options of the connection.
+_SERVER_URL = re.compile(r'(?<![\w+.-])(?!https?:|file:)[\w+.-]+://[^;"]*', re.IGNORECASE)
+_OPTION = re.compile(r"[?&]([A-Za-z_-]+)=([^&]*)")
+_PLACING_OPTIONS = ("user", "endpoint")
 
 
 def hash_of(run: "Run", value: Any) -> bytes:
@@ -52,6 +56,27 @@ def shape_of(edges: tuple[Edge, ...]) -> bytes:
 
 def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
     """Covers the resolved settings, the code and parameters that they refer to, and the connection's URL."""
+    parts, uses_entries = _definition(run, node, settings)
+    # A child job that runs for each file hashes its components only once. Entries can change in place.
+    if uses_entries or not node.last_definition or node.last_definition[0] != parts:
+        node.last_definition = parts, hash_of(run, parts)
+    return node.last_definition[1]
+
+
+def work_of(run: "Run", node: Node, settings: Settings, *inputs: Any) -> bytes:
+    """Covers a step's definition and inputs, but for URL options that only say how to reach a server."""
+
+    def placing(option: re.Match[str]) -> str:
+        return f"?{option[1]}={option[2]}" if option[1] in _PLACING_OPTIONS else ""
+
+    def bare(text: str) -> str:
+        return _SERVER_URL.sub(lambda url: _OPTION.sub(placing, url[0]), text)
+
+    return hash_of(run, map_strings(to_json([_definition(run, node, settings)[0], *inputs]), bare))
+
+
+def _definition(run: "Run", node: Node, settings: Settings) -> tuple[dict[str, Any], bool]:
+    """What decides what a component does, and whether dictionary entries are among it."""
     ignored = HANDLING_SETTINGS if run.job.kind == "graph" else HANDLING_SETTINGS | MAPPING_SETTINGS
     parts: dict[str, Any] = {"type": node.type, "enabled": node.enabled}
     uses_entries = False
@@ -79,10 +104,7 @@ def definition_of(run: "Run", node: Node, settings: Settings) -> bytes:
         parts["job"] = node.child.spec.components, [edge.name for edge in node.child.edges]
     if node.enabled:
         parts["referenced"] = node.component.referenced(run.session.project, settings)
-    # A child job that runs for each file hashes its components only once. Entries can change in place.
-    if uses_entries or not node.last_definition or node.last_definition[0] != parts:
-        node.last_definition = parts, hash_of(run, parts)
-    return node.last_definition[1]
+    return parts, uses_entries
 
 
 def _outline(run: "Run", job: Job) -> Any:

@@ -139,3 +139,25 @@ def test_a_file_moved_just_before_a_crash_is_not_forgotten(project):
     project.job(components | {"keep": keep("right($in.0.path, 1)")}, "arm > move > keep", dictionary=SEEN)
     assert project.cli("run", "job.json").returncode == -9
     assert project.resume(in_doubt="rerun").dictionary == {"seen": ["a", "c"]}
+
+
+@pytest.mark.parametrize("is_mapped", [False, True])
+def test_a_move_keeps_its_plan_and_takes_the_new_options_of_its_url(project, new_place, is_mapped):
+    place = new_place("sftp")
+
+    def move(option):
+        url = place.url("*")
+        url += f"{'&' if '?' in url else '?'}{option}"
+        source = {"inputMapping": f'$out.0.sourceURL = "{url}";'} if is_mapped else {"sourceURL": url}
+        step = {"type": "MoveFiles", "targetURL": "done/", "verboseOutput": True, **source}
+        project.job({"move": step, "keep": keep("$in.0.sourceURL")}, "move > keep", dictionary=SEEN)
+
+    place.fill(dict.fromkeys("abc", "x"))
+    project.write("done/b/obstacle", "")
+    move("timeout=31")
+    project.fail()
+    shutil.rmtree(project / "done/b")
+    move("timeout=32")
+    seen = project.resume().dictionary["seen"]
+    assert [url.partition("?")[0][-1] for url in seen] == ["a", "b", "c"]
+    assert all("timeout=32" in url for url in seen)
