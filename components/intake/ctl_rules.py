@@ -19,6 +19,8 @@ class _Failures(BadRows):
 
     def add(self, position: int, error: JobflowError, program: RunningProgram) -> None:
         located = program.located(error) if isinstance(error, CtlError) else error
+        if program.is_hopeless:
+            raise located
         self.reasons[position] = f"The rule could not be evaluated. {located.message}"
 
 

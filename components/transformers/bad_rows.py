@@ -37,7 +37,7 @@ class BadRows:
 
     def add(self, position: int, error: JobflowError, program: RunningProgram) -> None:
         located = program.located(error) if isinstance(error, CtlError) else error
-        if self._context and self._port and not isinstance(error, Fatal):
+        if self._context and self._port and not (isinstance(error, Fatal) or program.is_hopeless):
             self._messages[position] = self._context.mask(located.message)
         elif self._context and not self._context.is_graph:
             raise located

@@ -70,4 +70,4 @@ class Environment:
         """`level` is trace, debug, info, warn, error or fatal. Outside a run, messages are dropped."""
 
     def pulse(self) -> None:
-        """Called now and then by loops. To stop one, raise a BaseException: CTL can catch any other."""
+        """Called now and then by loops and calls. To stop them, raise a BaseException: CTL can catch any other."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from jobflow import ctl
 from jobflow.ctl.environment import CtlError, Environment, NumberSequence
+from jobflow.ctl.text.regexes import MAX_RUNAWAYS, RunawayRegex
 from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.model.job import Code
@@ -82,14 +83,22 @@ class RunningProgram:
         self._varies = not program.effects.isdisjoint(("clock", "random", "sequence"))
         self._writes_dictionary = "writes-dictionary" in program.effects
         self._functions: dict[str, Callable[..., Any]] = {}
+        self._runaways = 0
         try:
             self.instance = program.start(self._environment)
         except CtlError as error:
             raise self.located(error) from error
 
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether so many records have used up a regular expression's time that the rest must not be tried."""
+        return self._runaways >= MAX_RUNAWAYS
+
     def located(self, error: CtlError) -> JobflowError:
+        self._runaways += isinstance(error, RunawayRegex)
+        often = f" That has happened {self._runaways} times." if self.is_hopeless else ""
         where = "" if error.offset is None else f" at {self.code.source.place(error.offset, error.offset)}"
-        return JobflowError(f"In {self.code.setting}{where}: {error.message}", error.hint)
+        return JobflowError(f"In {self.code.setting}{where}: {error.message}{often}", error.hint)
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:

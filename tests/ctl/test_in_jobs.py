@@ -99,3 +99,39 @@ def test_a_habit_from_another_language_gets_one_error_with_the_way_here(project,
     mapping(project, code)
     [problem] = project.check()
     assert hint in problem.hint
+
+
+@pytest.mark.parametrize("rows", [9, 1000])
+@pytest.mark.parametrize(
+    ("judge", "port"),
+    [
+        ({"type": "Map", "transform": "$out.0.r = $in.0.s ~= '(a|aa)+$';"}, "error"),
+        ({"type": "Validate", "recordRules": [{"ctl": "$in.0.s ~= '(a|aa)+$'"}]}, "1"),
+    ],
+)
+def test_a_port_for_bad_records_takes_only_a_few_runaway_regexes(project, monkeypatch, judge, port, rows):
+    monkeypatch.setattr(regexes, "MAX_SECONDS", 0.005)
+    project.write("in.csv", "s\n" + "".join(f"{'a' * 60}{number}\n" for number in range(rows)))
+    components = {
+        "read": {"type": "FlatFileReader", "fileURL": "in.csv"},
+        "judge": judge,
+        "good": {"type": "Trash"},
+        "bad": {"type": "Trash"},
+    }
+    project.graph(components, "read > judge > good", f"judge:{port} > bad")
+    result = project.run()
+    assert result.ok if rows == 9 else "That has happened 10 times." in result.error
+
+
+def test_recursion_without_a_loop_can_be_timed_out(project):
+    code = """function integer both(integer n) { return n == 0 ? 0 : both(n - 1) + both(n - 1); }
+        function integer transform() { both(60); return ALL; }"""
+    project.job({"map": {"type": "Success", "mapping": code}}, name="inner.json")
+    project.job({"call": {"type": "ExecuteJobflow", "jobURL": "inner.json", "timeout": "100ms"}})
+    assert "timeout" in project.fail()
+
+
+def test_a_long_run_of_joins_keeps_its_order_and_widens(project):
+    mapping(project, "join(' ', " + " + ".join(f"[{n}]" for n in range(500)) + " + [1L] + [2] + [3L] + [4L])")
+    project.succeed()
+    assert project.lines("out.csv") == [" ".join(map(str, [*range(500), 1, 2, 3, 4]))]

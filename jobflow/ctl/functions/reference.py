@@ -8,7 +8,7 @@ from jobflow.ctl.functions.guards import MAX_GENERATED_LENGTH
 from jobflow.ctl.functions.maths import MAX_PLACES
 from jobflow.ctl.functions.strings import MAX_EDIT_DISTANCE_PAIRS
 from jobflow.ctl.text.numbers import MAX_EXPONENT
-from jobflow.ctl.text.regexes import CHARACTERS_PER_SECOND, MAX_REPEATS, MAX_SECONDS
+from jobflow.ctl.text.regexes import CHARACTERS_PER_SECOND, MAX_REPEATS, MAX_RUNAWAYS, MAX_SECONDS
 
 _INTRODUCTION = """\
 # CTL functions
@@ -75,6 +75,7 @@ doubled: `"\\d+"` is the same as `'\d+'`.
 | Product of the two lengths in `editDistance` | {MAX_EDIT_DISTANCE_PAIRS:,} |
 | Parts of a regular expression with its repeats written out; `(ab){{500}}` has 1,000 | {MAX_REPEATS:,} |
 | Processor time of one match | {MAX_SECONDS} seconds, and 1 for each {CHARACTERS_PER_SECOND:,} characters |
+| Records that a component rejects for passing that time, before it fails | {MAX_RUNAWAYS - 1} |
 """
 
 

@@ -28,6 +28,7 @@ def NAME(inputs, outputs):
 _START = """
 def start(environment, inputs, outputs):
     cursors = {}
+    calls = 0
     BODY
     setup(inputs, outputs)
     return {K: V}, lambda: {NUMBERS: GLOBALS}
@@ -40,6 +41,14 @@ while C:
         TURNS = 0
         environment.pulse()
     BODY
+"""
+# For a function that calls another, since recursion can go on for ever without a loop.
+_COUNT_CALL = """
+nonlocal calls
+calls += 1
+if calls >= 255:
+    calls = 0
+    environment.pulse()
 """
 _SWITCH = """
 SECTION = TABLE.get(SUBJECT, DEFAULT)
@@ -103,7 +112,7 @@ class Emitter(ExpressionEmitter):
             _FUNCTION,
             body,
             NAME=name,
-            OUTER=self.outer(written, body),
+            OUTER=self.outer(written, body) + (self.code(_COUNT_CALL, body) if frame.invokes else []),
             BODY=top + statements,
             EXCEPTION=self.constant(Exception),
             EXPLAIN=self.constant(self.failures.explain),

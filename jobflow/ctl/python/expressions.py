@@ -39,6 +39,7 @@ class Frame:
         self.slots: dict[str, Node] = {}
         self.written: set[Variable] = set()
         self.helpers: list[ast.stmt] = []
+        self.invokes = False
 
 
 class ExpressionEmitter:
@@ -289,6 +290,7 @@ class ExpressionEmitter:
         return self.apply(node.value, node, *node.args)
 
     def emit_invoke(self, node: Node) -> ast.expr:
+        self.frame.invokes = True
         return self.py("F(inputs, outputs, A)", node, F=f"f{node.value.number}", A=self.emit_all(node.args))
 
     def emit_then(self, node: Node) -> ast.expr:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # The `regex` package unrolls counted repeats, so their total decides the memory a pattern takes.
 MAX_REPEATS = 100_000
 MAX_SECONDS = 10
+# So many matches past that limit fail a component, even if it has a port for bad records.
+MAX_RUNAWAYS = 10
 # A long text gets another second for this many characters.
 CHARACTERS_PER_SECOND = 100_000
 
