@@ -7,8 +7,11 @@ import os
 import stat
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 from jobflow.storage.backend import Backend, FileInfo, Permissions, Server
+
+_WRITE_BACK_BYTES = 4 << 20
 
 
 class LocalBackend(Backend):
@@ -77,6 +80,20 @@ class LocalBackend(Backend):
 
 
 class _SyncedFile(io.FileIO):
+    _unsent = 0
+
+    def write(self, data: Any, /) -> int:
+        count = super().write(data)
+        self._unsent += count
+        if self._unsent >= _WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
+            # Linux starts writing these pages out and keeps them cached, so the final sync has little to wait for.
+            with contextlib.suppress(OSError):  # A pipe has no position.
+                os.posix_fadvise(
+                    self.fileno(), self.tell() - self._unsent, self._unsent, os.POSIX_FADV_DONTNEED
+                )
+            self._unsent = 0
+        return count
+
     def close(self) -> None:
         try:
             if not self.closed:

@@ -112,3 +112,11 @@ with Files(pathlib.Path(sys.argv[1]), None).locate("f").open_write():
     print(*{"paramiko", "ssl", "ftplib", "pydantic", "dataclasses"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True) == "\n"
+
+
+def test_a_file_that_is_written_back_early_is_whole(files, tmp_path):
+    block = bytes(range(256)) * 4097
+    with files.locate("big").open_in_place() as stream:
+        for _ in range(9):
+            stream.write(block)
+    assert (tmp_path / "big").read_bytes() == block * 9
