@@ -19,6 +19,8 @@ MAX_CHARACTERS = 40
 CLEARANCE = (48, 12)
 STRETCHES = (1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.5, 3)
 BEND = 24
+# Backward edges beyond this many go below everything, without a search for a nearer way.
+MAX_DETOURS = 200
 
 
 class Box(NamedTuple):
@@ -107,6 +109,7 @@ class Geometry:
             boxes = _boxes(positions, sizes)
         self.boxes = boxes
         self._floors: list[Box] = []
+        self._lowest = Box.around(boxes.values()).bottom + BEND
         # Each edge as an SVG path, and the place for its count.
         self.ways = {edge: self._way(edge) for edge in job.edges}
         frames = {
@@ -142,14 +145,15 @@ class Geometry:
         """Below both boxes, and below whatever else is then in the way."""
         left, right = end[0] - BEND, start[0] + BEND
         source, target = self.boxes[edge.source.id], self.boxes[edge.target.id]
-        y = max(source.bottom, target.bottom) + BEND
-        between = (
-            box for box in chain(self.boxes.values(), self._floors) if box.left < right and left < box.right
-        )
+        y, others = max(source.bottom, target.bottom) + BEND, chain(self.boxes.values(), self._floors)
+        if len(self._floors) >= MAX_DETOURS:
+            y, others = self._lowest + 12, chain()
+        between = (box for box in others if box.left < right and left < box.right)
         for box in sorted(between, key=lambda box: box.top):
             if box.meets(Box(left, y - 10, right, y + 10)):
                 y = box.bottom + (BEND if box.bottom > box.top else 12)
         self._floors.append(Box(left, y, right, y))
+        self._lowest = max(self._lowest, y)
         corners = [start, (right, start[1]), (right, y), (left, y), (left, end[1]), end]
         return _rounded(corners), ((left + right) / 2, y)
 

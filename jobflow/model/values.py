@@ -50,7 +50,7 @@ def to_json(value: Any) -> Any:
 
 def to_text(value: Any) -> str:
     """The form that `coerce` reads back. Null is empty."""
-    plain = to_json(value)
+    plain = value if isinstance(value, str) else to_json(value)
     return plain if isinstance(plain, str) else "" if plain is None else json.dumps(plain, ensure_ascii=False)
 
 

@@ -76,3 +76,12 @@ def test_a_run_is_drawn_as_its_jobs_were_then(project):
     assert {"ExecuteJobflow · failed", "Success · idle", "Success · ok", "work"} <= set(shown)
     assert (shown.count("3"), "other" in shown) == (2, False)
     assert project.cli("diagram", "--run", 7).returncode == 2
+
+
+def test_many_backward_edges_each_pass_below_the_boxes(project, monkeypatch):
+    monkeypatch.setattr("jobflow.diagram.geometry.MAX_DETOURS", 2)
+    layout = {f"n{n}": [-300 * n, 0] for n in range(7)}
+    project.job(dict.fromkeys(layout, STEP), " > ".join(layout), layout=layout)
+    plan = Geometry(sheets_of_job(load(project.root))[0])
+    levels = [y for _, (_, y) in plan.ways.values()]
+    assert len(set(levels)) == 6 and plan.boxes["n0"].bottom < min(levels) < max(levels) <= plan.extent.bottom

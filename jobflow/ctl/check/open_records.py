@@ -17,15 +17,16 @@ class OpenRecord:
     def __init__(self, declared: Record) -> None:
         self.declared = declared
         self.gained: dict[str, Field] = {}
+        self._storable: dict[str, Field] = {}
+        self._record: Record | None = declared
         # Whether the program reads a gained field, whose type may since have widened.
         self.is_read = False
         self.copies_unknown = False
 
     def record(self) -> Record:
-        if not self.gained:
-            return self.declared
-        gained = (field._replace(type=_storable(field.type)) for field in self.gained.values())
-        return Record([*self.declared, *gained], self.declared.name)
+        if self._record is None:
+            self._record = Record([*self.declared, *self._storable.values()], self.declared.name)
+        return self._record
 
     def is_hidden(self) -> bool:
         return self.copies_unknown or any(field.type == ERROR for field in self.gained.values())
@@ -46,13 +47,18 @@ class OpenRecord:
             return
         known = self.gained.get(field.name)
         if known is None or known.type == ERROR or (known.type == NULL and field.type != ERROR):
-            self.gained[field.name] = field._replace(nullable=True, default=None)
+            self._set(field._replace(nullable=True, default=None))
         elif field.type not in (ERROR, NULL, known.type):
             # If the types clash, the first stays, and the second assignment is reported.
             common = common_type(known.type, field.type) or known.type
             if common.kind == "decimal":
                 common = _decimal(_widest([_type_digits(known.type), _type_digits(field.type)]))
-            self.gained[field.name] = known._replace(type=common)
+            self._set(known._replace(type=common))
+
+    def _set(self, field: Field) -> None:
+        self.gained[field.name] = field
+        self._storable[field.name] = field._replace(type=_storable(field.type))
+        self._record = None
 
 
 def _storable(type: Type) -> Type:

@@ -73,10 +73,21 @@ class OperatorChecker(PlaceChecker):
             conditions = map(self.condition, syntax.parts)
             return make("and" if syntax.value[0] == "&&" else "or", BOOLEAN, syntax, *conditions)
         left, *operands = map(self.value, syntax.parts)
-        for index, (operator, right) in enumerate(zip(syntax.value, operands, strict=True)):
+        index = 0
+        while index < len(operands):
+            operator, right = syntax.value[index], operands[index]
             if left.type == STRING and set(syntax.value[index:]) == {"+"}:
                 return make("concat", STRING, syntax, left, *operands[index:])
             left = self.binary(operator, left, right, left._replace(end=right.end))
+            index = first = index + 1
+            if _is_join(left):
+                # All that follow with its type at once, as each would copy those before it.
+                while index < len(operands) and (syntax.value[index], operands[index].type) == (
+                    "+",
+                    left.type,
+                ):
+                    index += 1
+                left = left._replace(args=(*left.args, *operands[first:index]), end=operands[index - 1].end)
         return left._replace(start=syntax.start, end=syntax.end)
 
     def binary(self, operator: str, left: Node, right: Node, span: Span) -> Node:
@@ -97,8 +108,7 @@ class OperatorChecker(PlaceChecker):
             return make("arithmetic", type, span, *operands, value=operator)
         if operator == "+" and type.element:
             # A run of joins is one node, so that the tree stays shallow.
-            is_run = operands[0].op == "intrinsic" and operands[0].value is operations.join
-            joined = left.args if is_run else operands[:1]
+            joined = left.args if _is_join(operands[0]) else operands[:1]
             return make("intrinsic", type, span, *joined, operands[1], value=operations.join)
         return self.misuse(operator, span, left, right)
 
@@ -141,3 +151,7 @@ class OperatorChecker(PlaceChecker):
         value, name = self.value(syntax.parts[0]), syntax.parts[1]
         type = Type("record") if name.value == "record" else self.tested_type(name)
         return intrinsic(operations.is_of_type, BOOLEAN, syntax, value, value.type, type)
+
+
+def _is_join(node: Node) -> bool:
+    return node.op == "intrinsic" and node.value is operations.join

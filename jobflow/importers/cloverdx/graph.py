@@ -1,7 +1,8 @@
 """A job's nodes and edges: which are enabled, and the metadata that each edge carries."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from jobflow.importers.cloverdx.metadata import Metadata
@@ -154,25 +155,49 @@ class Graph:
 
     def propagate(self, *offers: Callable[[Link], Metadata | None]) -> None:
         """Spread what the edges name, then each kind of offer in turn, then through transformers."""
-        self._spread()
+        spread = _Spread(self.nodes.values())
+        spread.start_at([link for link in self.links if link.metadata])
         for offer in (*offers, self._from_input):
-            while link := next((each for each in self.links if not each.metadata and offer(each)), None):
-                link.metadata = offer(link)
-                self._spread()
+            while any(not link.metadata and offer(link) for link in self.links):
+                for link in self.links:
+                    if not link.metadata and (offered := offer(link)):
+                        link.metadata = offered
+                        spread.start_at([link])
 
     def _from_input(self, link: Link) -> Metadata | None:
         node = self.nodes[link.source]
         return node.inputs[0].metadata if node.type in _PASSES_LAST and 0 in node.inputs else None
 
-    def _spread(self) -> None:
-        pairs = [pair for node in self.nodes.values() for pair in _pairs(node)]
-        while True:
-            steps = [(a, b) for a, b in pairs if a.metadata and not b.metadata]
-            steps = steps or [(b, a) for a, b in pairs if b.metadata and not a.metadata]
-            if not steps:
-                return
-            for known, other in steps:
-                other.metadata = other.metadata or known.metadata
+
+# Its rank among all steps, the link that has metadata, and the one that may take it.
+_Step = tuple[int, Link, Link]
+
+
+class _Spread:
+    """Passes metadata along the links that share it: forwards as far as it goes, then one step back, and so on."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._after: defaultdict[int, list[_Step]] = defaultdict(list)
+        self._before: defaultdict[int, list[_Step]] = defaultdict(list)
+        for rank, (before, after) in enumerate(pair for node in nodes for pair in _pairs(node)):
+            self._after[id(before)].append((rank, before, after))
+            self._before[id(after)].append((rank, after, before))
+
+    def start_at(self, links: list[Link]) -> None:
+        reached: list[Link] = []
+        while links:
+            reached += links
+            if not (links := self._step(links, self._after)):
+                links, reached = self._step(reached, self._before), []
+
+    @staticmethod
+    def _step(links: list[Link], ways: Mapping[int, list[_Step]]) -> list[Link]:
+        filled = []
+        for _, known, other in sorted(step for link in links for step in ways[id(link)]):
+            if not other.metadata:
+                other.metadata = known.metadata
+                filled.append(other)
+        return filled
 
 
 def _pairs(node: Node) -> Iterator[tuple[Link, Link]]:

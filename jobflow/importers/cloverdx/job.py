@@ -339,9 +339,11 @@ class JobImport:
 
     def _layout(self) -> Json:
         layout = {id: node.place for id, node in self.graph.nodes.items() if node.place}
-        for id in self.components:
-            owner = max((each for each in layout if id.startswith(f"{each}_")), key=len, default=None)
-            if owner and id not in layout:
+        for id in (id for id in self.components if id not in layout):
+            owner = id
+            while owner and owner not in layout:
+                owner = owner.rpartition("_")[0]
+            if owner:
                 layout[id] = [layout[owner][0], layout[owner][1] + 90]
         return layout
 
