@@ -19,7 +19,6 @@ from jobflow.journal.locks import Lock
 from jobflow.journal.recorder import Recorder, Rehearsal
 from jobflow.model.job import Job
 from jobflow.model.loader import MAX_NESTING
-from jobflow.model.values import to_text
 from jobflow.runtime import binding, entering
 from jobflow.runtime.children import Children
 from jobflow.runtime.failures import ComponentFailed, Failure, Frame, describe
@@ -28,6 +27,7 @@ from jobflow.runtime.observer import LogEntry, NodeState
 from jobflow.runtime.replay import Plan, Replay
 from jobflow.runtime.results import RunResult
 from jobflow.runtime.session import Session
+from jobflow.runtime.titles import title_of
 
 if TYPE_CHECKING:
     from jobflow.runtime.embedding import Host
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_WARNINGS = 1000
-MAX_TITLE = 80
 
 
 class RunRequest(NamedTuple):
@@ -190,22 +189,8 @@ class Run:
 
     @cached_property
     def title(self) -> str | None:
-        """What tells a child run from its job's other runs: its label, or else the values that it was given."""
-        if self.parent is None or self.host:
-            return None
-        declared = self.job.interface.parameters
-        given = {
-            name: value
-            for name, value in self.given.items()
-            if name not in self.job.inherited and not (name in declared and declared[name].secure)
-        }
-        values = [
-            f"{name}={to_text(value)}"
-            for name, value in (given | self.entries).items()
-            if not isinstance(value, list | dict | bytes | None)
-        ]
-        title = " ".join(self.session.masker.mask(self.request.label or ", ".join(values)).split())
-        return (title if len(title) <= MAX_TITLE else f"{title[: MAX_TITLE - 3]}...") or None
+        """What tells a child run from its job's other runs."""
+        return None if self.parent is None or self.host else title_of(self)
 
     @property
     def folder(self) -> Path:
