@@ -149,3 +149,20 @@ def test_runs_from_the_command_line_are_filtered_and_paged_with_their_files(proj
     (file,) = server.get("/api/files", name="orders")["items"]
     assert {each["rootRunId"] for each in server.get(f"/api/files/{file['fileId']}")["events"]} == {1}
     assert server.get("/api/files", name="*.xml")["items"] == []
+
+
+def test_files_of_one_name_are_told_apart_by_their_source(project, serve):
+    child = {"components": {"done": {"type": "Success"}}}
+    for partner in ("acme", "bolt"):
+        project.write(f"{partner}/orders.csv", "id\n1\n")
+        folders = {"incomingURL": partner, "archiveURL": f"done-{partner}"}
+        project.job({"intake": {"type": "ProcessFiles", **folders, "job": child}})
+        project.succeed()
+    server = serve()
+    listed = server.get("/api/files")["items"]
+    for files in (listed, [server.get(f"/api/files/{each['fileId']}") for each in listed]):
+        assert [(each["source"], each["name"]) for each in files] == [
+            ("bolt", "orders.csv"),
+            ("acme", "orders.csv"),
+        ]
+    assert server.get("/api/files", name="acme/")["items"] == listed[1:]

@@ -34,7 +34,9 @@ const COLUMNS: Column<FileEvent>[] = [
 ];
 
 export function FileHistory({ fileId }: { fileId: string }) {
-  const answer = useGet<{ name: string; events: FileEvent[] }>(`/api/files/${encodeURIComponent(fileId)}`);
+  const answer = useGet<{ name: string; source: string; events: FileEvent[] }>(
+    `/api/files/${encodeURIComponent(fileId)}`,
+  );
   const controls = (
     <>
       <ZoneNote />
@@ -46,9 +48,12 @@ export function FileHistory({ fileId }: { fileId: string }) {
   return (
     <Page title={answer.data?.name ?? "File"} controls={controls}>
       <Loaded answer={answer}>
-        {({ events }) => (
+        {({ source, events }) => (
           <>
-            <p className="muted">Every step on file {fileId}, oldest first.</p>
+            <p className="muted">
+              Every step on file {fileId}
+              {source && ` from ${source}`}, oldest first.
+            </p>
             <Table columns={COLUMNS} rows={events} rowKey={(_, index) => index} empty="Its runs have been pruned." />
           </>
         )}

@@ -12,6 +12,7 @@ import { FileHistory } from "./FileHistory";
 interface FileSummary {
   fileId: number;
   name: string;
+  source: string;
   /** Of its latest step. All are null once its runs are pruned. */
   status: string | null;
   message: string | null;
@@ -23,13 +24,14 @@ const COLUMNS: Column<FileSummary>[] = [
   { title: "Id", width: 70, cell: ({ fileId }) => <span className="muted">{fileId}</span> },
   {
     title: "File",
-    width: "26%",
+    width: "20%",
     cell: ({ fileId, name }) => (
       <a className="wrap" href={href("files", fileId)}>
         {name}
       </a>
     ),
   },
+  { title: "Source", width: "20%", cell: ({ source }) => <span className="wrap">{source}</span> },
   {
     title: "Latest step",
     width: 110,
@@ -62,7 +64,7 @@ function FileList({ name }: { name: string }) {
       <input
         type="search"
         aria-label="Find a file"
-        placeholder="Part of a name, or *.csv"
+        placeholder="Name, *.csv or source/"
         value={typed.text}
         onChange={(event) => search(event.target.value)}
       />

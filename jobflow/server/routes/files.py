@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
 from jobflow.journal import audit
 from jobflow.server.access import TheServer
@@ -16,6 +17,7 @@ router = APIRouter(prefix="/api/files", tags=["files"])
 class Named(Reply):
     file_id: int
     name: str
+    source: str = Field(description="Its incoming folder, or its `fileSource`. Empty if it has none.")
 
 
 class FileSummary(Named):
@@ -49,7 +51,11 @@ def list_files(
     server: TheServer,
     history: TheHistory,
     name: Annotated[
-        str, Query(max_length=500, description="Part of the name, or a pattern with * and ?.")
+        str,
+        Query(
+            max_length=500,
+            description="Part of the name, or a pattern with * and ?. With a /, of SOURCE/NAME.",
+        ),
     ] = "",
     before: Cursor = LAST_ID,
     limit: Limit = 50,
@@ -63,6 +69,8 @@ def list_files(
 def get_file(file_id: Id, server: TheServer, history: TheHistory) -> Any:
     """Every step on the file, oldest first."""
     sql = "SELECT name FROM files WHERE id = ? AND project = ?"
-    for (name,) in history.journal.read(sql, file_id, server.project.scope):
-        return {"fileId": file_id, "name": name, "events": audit.history(history.journal, file_id)}
+    for (stored,) in history.journal.read(sql, file_id, server.project.scope):
+        source, _, name = stored.rpartition("/")
+        events = audit.history(history.journal, file_id)
+        return {"fileId": file_id, "name": name, "source": source, "events": events}
     raise HttpError(404, f"There is no file {file_id}.")
