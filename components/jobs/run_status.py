@@ -108,15 +108,9 @@ class ReportsOnChild(Action):
 
     def details(self, check: Check[Any]) -> list[Slot]:
         job = self.template
-        is_tracked = any(
-            word in check.source(setting).text
-            for setting in ("outputMapping", "errorMapping")
-            for word in ("$in.tracking", "$in.3", "import")
-        )
-        tracking = _tracking_record(job) if job and is_tracked else None
         return [
             Slot(self.shape(job.interface.outputs if job else None), "dictionary"),
-            Slot(self.shape(tracking), "tracking"),
+            Slot(self.shape(_tracking_record(job) if job else None), "tracking"),
         ]
 
     def detail(self, step: api.Services, name: str, result: Row) -> Row:

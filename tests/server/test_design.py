@@ -127,3 +127,17 @@ def test_a_preview_gives_the_first_rows_and_leaves_nothing_behind(project, serve
         assert ask(served, "preview", body, component="read")["rows"] == [["kept"]]
         assert database.execute("SELECT n FROM t").fetchall() == [("kept",)]
     assert served.get("/api/runs")["items"] == []
+
+
+def test_an_empty_output_mapping_lists_the_childs_outputs_and_tracking(project, serve):
+    project.job({"done": {"type": "Success"}}, name="day.json", dictionary={"rows": {"output": True}})
+    project.job({"day": {"type": "ExecuteJobflow", "jobURL": "day.json"}})
+    draft = {
+        "path": "job.json",
+        "text": project.read("job.json"),
+        "component": "day",
+        "setting": "outputMapping",
+    }
+    reads = serve().client().post("/api/design/scope", json=draft).json()["reads"]
+    assert [each["reference"] for each in reads] == ["$in.dictionary", "$in.result", "$in.tracking"]
+    assert {"name": "component_done_result", "type": "string"} in reads[-1]["fields"]

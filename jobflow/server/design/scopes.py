@@ -11,6 +11,8 @@ from jobflow.server.design.report import described_record
 
 # Components compile only the settings that hold something. Whether this is valid there does not matter.
 STAND_IN = ";"
+# Long records of jobflow's own, which would bury the fields that the user declared.
+LISTED_LAST = ("result", "tracking")
 
 
 def _code(job: Job, id: str, setting: str) -> Code | None:
@@ -43,7 +45,8 @@ def scope_of(project: Project, job: Job, draft: models.SettingDraft) -> models.S
         )
         for number, slot in program.scope.outputs.items()
     }
+    read = sorted(program.scope.inputs.items(), key=lambda each: each[1].name in LISTED_LAST)
     return models.Scope(
-        reads=[_slot("$in", number, slot) for number, slot in program.scope.inputs.items()],
+        reads=[_slot("$in", number, slot) for number, slot in read],
         writes=[_slot("$out", n, slot, program.assigned.get(n, ())) for n, slot in written.items()],
     )
