@@ -24,7 +24,7 @@ def catalogue(registry: Registry) -> list[Json]:
 
 def family_of(component: type[Declaration]) -> str:
     package, *within = component.__module__.split(".")
-    return within[0] if package == BUILT_IN_PACKAGE else "plugins"
+    return (component.family or within[0]) if package == BUILT_IN_PACKAGE else "plugins"
 
 
 def describe(name: str, component: type[Declaration]) -> Json:

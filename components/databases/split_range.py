@@ -57,6 +57,7 @@ class SplitRange(Action):
             "By default that of the bounds, of `size` or of the edge's record, or else `long`.",
         )
 
+    family = "control"
     repeatable = True
 
     def check(self, check: Check[Settings]) -> None:

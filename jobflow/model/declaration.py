@@ -60,6 +60,8 @@ class Declaration:
     Settings: ClassVar[type[settings.Settings]] = settings.Settings
     inputs: ClassVar[Ports] = Ports()
     outputs: ClassVar[Ports] = Ports()
+    # Where the palette and the reference list a built-in component, if not under its package.
+    family: ClassVar[str | None] = None
     # Rows leave as they came, so a record declared after the component also types the edges before it.
     keeps_record: ClassVar[bool] = False
     # All its inputs are converted to one record, which has the fields of any of them.
