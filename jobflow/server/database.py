@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from jobflow.journal.store import Database, JournalError, make_home
@@ -78,6 +78,21 @@ class ServerDatabase(Database):
             make_home(path.parent)
             path.touch(0o600, exist_ok=False)
         super().__init__(path)
+        self._verified: tuple[int, int, int] | None = None
+
+    def verify(self) -> None:
+        """Reads the whole file afresh, as the open connection answers from its cache. Once for each change."""
+        self.read("SELECT 1 FROM queue LIMIT 1")
+        try:
+            status = self.path.stat()
+            if (version := (status.st_ino, status.st_size, status.st_ctime_ns)) == self._verified:
+                return
+            with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)) as fresh:
+                if not status.st_size or fresh.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                    raise sqlite3.DatabaseError("it is damaged")
+        except (sqlite3.Error, OSError) as error:
+            raise self._failure(error) from error
+        self._verified = version
 
     def _failure(self, error: Exception) -> JournalError:
         failure = super()._failure(error)

@@ -2,7 +2,9 @@ import fcntl
 import os
 import resource
 import signal
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -50,6 +52,19 @@ def test_a_damaged_database_is_left_alone_and_named(project):
         result = project.cli(*command)
         assert (result.returncode, "backup --server" in result.stderr) == (2, True), result.stderr
     assert path.read_bytes() == b"no database" * 1000
+
+
+@pytest.mark.parametrize("name", ["server.sqlite", "journal.sqlite"])
+def test_health_notices_damage_behind_the_servers_cache(project, serve, name):
+    client, path = serve().anonymous(), project / ".jobflow" / name
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert client.get("/health").status_code == 200
+    sound = path.read_bytes()
+    path.write_bytes(sound[:4096].ljust(len(sound), b"x"))
+    assert client.get("/health").status_code == 503
+    path.write_bytes(sound)
+    assert client.get("/health").status_code == 200
 
 
 def test_refusals_name_no_option_of_the_command_line(project, serve):

@@ -10,6 +10,7 @@ from pydantic import Field
 from jobflow.server.access import TheServer, Viewer
 from jobflow.server.audit import AuditFilter
 from jobflow.server.models import LAST_ID, Cursor, Json, Limit, Page, Reply, page
+from jobflow.server.routes.history import TheHistory
 
 router = APIRouter(prefix="/api", tags=["server"])
 public = APIRouter(tags=["server"])
@@ -38,10 +39,10 @@ class AuditEntry(Reply):
 
 
 @public.get("/health")
-def health(server: TheServer) -> Health:
-    """503 if the journal or the server's database cannot be read."""
-    server.database.read("SELECT 1 FROM queue LIMIT 1")
-    server.journal.read("SELECT 1 FROM runs LIMIT 1")
+def health(server: TheServer, history: TheHistory) -> Health:
+    """503 if the journal or the server's database cannot be read, or the latter is damaged."""
+    server.database.verify()
+    history.journal.read("SELECT * FROM runs ORDER BY id DESC LIMIT 1")
     return Health()
 
 
