@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from fastapi import Path, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
 from jobflow.masking import map_strings
@@ -20,6 +20,11 @@ Json = dict[str, Any]
 Id = Annotated[int, Path(ge=1, le=LAST_ID)]
 Cursor = Annotated[int, Query(ge=0, le=LAST_ID, description="The `next` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+# Tools that read OpenAPI stumble over the `prefixItems` of a tuple.
+Position = Annotated[
+    tuple[float, float],
+    WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}),
+]
 
 
 class Reply(BaseModel):

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from jobflow.server.models import Body, Diagnostic, Json, Reply
+from jobflow.server.models import Body, Diagnostic, Json, Position, Reply
 
 
 class Draft(Body):
@@ -68,7 +68,7 @@ class Checked(Reply):
     components: dict[str, CheckedComponent]
     records: list[Record]
     edges: dict[str, int] = Field(description='By "id:output>id:input", an index into `records`.')
-    positions: dict[str, tuple[float, float]] = Field(description="The job's layout, completed.")
+    positions: dict[str, Position] = Field(description="The job's layout, completed.")
     parameters: list[TypedField]
     dictionary: list[TypedField]
     connections: list[str]

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from jobflow.diagram.layout import Point, layered
+from jobflow.diagram.layout import layered
 from jobflow.model.job import Job
 from jobflow.model.project import Project
 from jobflow.server.access import Admin, TheServer, Viewer
@@ -16,7 +16,7 @@ from jobflow.server.design.preview import preview_of
 from jobflow.server.design.report import report_of
 from jobflow.server.design.scopes import scope_of
 from jobflow.server.limits import require_job_folder
-from jobflow.server.models import sendable
+from jobflow.server.models import Position, sendable
 from jobflow.server.redaction import Redaction
 
 router = APIRouter(prefix="/api/design", tags=["design"])
@@ -66,7 +66,7 @@ def get_scope(draft: models.SettingDraft, caller: Admin, server: TheServer) -> m
 
 
 @router.post("/layout")
-def lay_out(draft: models.Draft, caller: Admin, server: TheServer) -> dict[str, Point]:
+def lay_out(draft: models.Draft, caller: Admin, server: TheServer) -> dict[str, Position]:
     """A new place for every component."""
     return layered(_checked(server, draft)[1]).positions
 
