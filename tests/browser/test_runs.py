@@ -223,6 +223,18 @@ def test_a_run_from_elsewhere_appears_and_is_resumed_without_repeating_its_appen
     write_day(nullValues=["-"])
     button(page, "Resume").click()
     page.get_by_label("Keep finished steps").check()
+    expect(dialog(page)).to_contain_text("Edited since it ran: day.json › read › nullValues")
+    expect(dialog(page).get_by_role("row")).to_have_text(
+        [re.compile("Component"), "aReused · 1", "bRuns · 1failed"]
+    )
     button(page.get_by_role("dialog"), "Resume").click()
     expect(run_status(page)).to_have_text("Succeeded")
     assert project.lines("all.csv") == ["1", "2"]
+    node(page, "b").click()
+    expect(details(page).get_by_role("row")).to_contain_text(["Status", "Succeeded"])
+    expect(details(page).get_by_role("row")).to_have_count(2)
+    page.get_by_label("Show steps that a resume replaced").check()
+    expect(details(page).get_by_role("row")).to_contain_text(["Failed, replaced", "Succeeded"])
+    page.get_by_role("tab", name="Log").click()
+    expect(page.get_by_text("Attempt 2 succeeded")).to_be_visible()
+    expect(page.locator("[data-level=error]")).to_have_attribute("data-earlier", "true")

@@ -1,7 +1,6 @@
 import { useState } from "react";
 import { LIVE_MS } from "../api/live";
 import { usePages } from "../api/paging";
-import type { CanvasNode } from "../canvas/model";
 import { href, navigate } from "../shell/router";
 import { StatusBadge, statusLabel } from "../ui/Badge";
 import { Loaded } from "../ui/Loaded";
@@ -9,44 +8,50 @@ import { Pager } from "../ui/Pager";
 import { type Column, Table } from "../ui/Table";
 import { Facts } from "./Fields";
 import { Log } from "./Log";
-import { elapsed, isRunning, type Run, runUrl, type Step } from "./model";
-import { stateOf } from "./states";
+import { type Definition, elapsed, isRunning, type Run, runUrl, type Step } from "./model";
+import { countOn, stateOf } from "./states";
 
 const PAGE = 25;
 
-function countsOf(run: Run, id: string): string {
-  const { active, finished = 0, failed = 0, stopped = 0, reused } = stateOf(run, id);
+type Component = Definition["components"][number];
+
+function countsOf(run: Run, { edges }: Definition, { id, action }: Component): string {
+  const { active = 0, finished = 0, failed = 0, stopped = 0, reused = 0 } = stateOf(run, id);
+  const tokens = edges.reduce((sum, { target, name }) => sum + (target === id ? countOn(run, name) : 0), 0);
+  const started = active + finished + reused;
   const counts = {
     [isRunning(run) ? "running" : "cut off"]: active,
     done: finished - failed - stopped,
     failed,
     aborted: stopped,
     reused,
+    "not started": action && started && run.status !== "FINISHED_OK" ? Math.max(0, tokens - started) : 0,
   };
   return Object.entries(counts)
     .flatMap(([name, count]) => (count ? [`${count.toLocaleString()} ${name}`] : []))
     .join(", ");
 }
 
-export function ComponentSteps({ run, node }: { run: Run; node: CanvasNode }) {
+export function ComponentSteps({ run, job, node }: { run: Run; job: Definition; node: Component }) {
   const [notable, setNotable] = useState(false);
-  const counts = countsOf(run, node.id);
+  const [superseded, setSuperseded] = useState(false);
+  const counts = countsOf(run, job, node);
   const isInPhase = run.kind === "graph" && !counts;
-  const query = { component: isInPhase ? `phase:${node.phase}` : node.id, notable, limit: PAGE };
+  const query = { component: isInPhase ? `phase:${node.phase}` : node.id, notable, superseded, limit: PAGE };
   const pages = usePages<Step>(`${runUrl(run.runId)}/steps`, query, "after", isRunning(run) ? LIVE_MS : undefined);
   const address = ({ step }: Step) => href("runs", run.runId, { component: node.id, step });
   const columns: Column<Step>[] = [
-    { title: "Step", cell: (step) => <a href={address(step)}>{step.step}</a> },
+    { title: "Id", cell: (step) => <a href={address(step)}>{step.step}</a> },
     {
       title: "Status",
       cell: (step) => (
         <div title={step.error ?? undefined}>
           {step.superseded ? (
-            <span className="muted">{statusLabel(step.status)}, run again</span>
+            <span className="muted">{statusLabel(step.status)}, replaced</span>
           ) : (
             <StatusBadge status={step.status} />
           )}
-          {step.attempt < run.attempt && <span className="muted nowrap"> attempt {step.attempt}</span>}
+          {superseded && <div className="muted nowrap">attempt {step.attempt}</div>}
         </div>
       ),
     },
@@ -76,6 +81,12 @@ export function ComponentSteps({ run, node }: { run: Run; node: CanvasNode }) {
         <label className="row">
           <input type="checkbox" checked={notable} onChange={(event) => setNotable(event.target.checked)} />
           Hide plain successes
+        </label>
+      )}
+      {run.attempt > 1 && (
+        <label className="row">
+          <input type="checkbox" checked={superseded} onChange={(event) => setSuperseded(event.target.checked)} />
+          Show steps that a resume replaced
         </label>
       )}
       <Loaded answer={pages}>

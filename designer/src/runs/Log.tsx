@@ -4,6 +4,7 @@ import { usePages } from "../api/paging";
 import { href } from "../shell/router";
 import { Button } from "../ui/Button";
 import { Loaded } from "../ui/Loaded";
+import { Notice } from "../ui/Notice";
 import { Pager } from "../ui/Pager";
 import { useClock } from "../ui/time";
 import { isRunning, type Run, runUrl } from "./model";
@@ -22,6 +23,7 @@ interface Entry {
 
 function Lines({ run, entries, follows, brief }: { run: Run; entries: Entry[]; follows: boolean; brief: boolean }) {
   const clock = useClock();
+  const resumed = Date.parse(run.resumeTime ?? "");
   const box = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(follows);
   useLayoutEffect(() => {
@@ -37,7 +39,7 @@ function Lines({ run, entries, follows, brief }: { run: Run; entries: Entry[]; f
       }}
     >
       {entries.map(({ id, time, step, component, level, message }) => (
-        <div key={id} className="log-line" data-level={level.toLowerCase()}>
+        <div key={id} className="log-line" data-level={level.toLowerCase()} data-earlier={Date.parse(time) < resumed}>
           <time className="muted" dateTime={time} title={`${time} ${level}`}>
             {clock.format(new Date(time)).slice(brief ? -8 : 0)}
           </time>
@@ -70,6 +72,9 @@ export function Log({ run, only }: { run: Run; only?: { component?: string; step
     return (
       <>
         {only && <h3>Log</h3>}
+        {!only && run.attempt > 1 && run.status === "FINISHED_OK" && (
+          <Notice tone="ok">Attempt {run.attempt} succeeded. Errors in grey are from earlier attempts.</Notice>
+        )}
         {(!last || entries.length === LINES) && (
           <div className="row">
             <Button onClick={() => setLast(!last)}>{last ? "Read from the start" : "Go to the end"}</Button>

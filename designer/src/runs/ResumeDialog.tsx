@@ -1,48 +1,31 @@
 import { useEffect, useState } from "react";
 import { jobUrl, type Refusal, request, withQuery } from "../api/client";
 import { useGet } from "../api/hooks";
-import { Badge } from "../ui/Badge";
+import type { CanvasNode } from "../canvas/model";
 import { Button } from "../ui/Button";
 import { Choice } from "../ui/Choice";
 import { Dialog } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
-import { type Column, Table } from "../ui/Table";
 import { type Run, runUrl, type Values } from "./model";
+import { PlanTable } from "./PlanTable";
+import type { Planned } from "./plan";
 import { Refused, useSubmission } from "./submission";
 import { changedValues, type Input, type JobInterface, type Typed, ValueFields } from "./ValueFields";
 
 const TYPING_MS = 350;
+const NAMED_EDITS = 8;
 const IN_DOUBT: Record<string, string> = {
   rerun: "They took no effect: run them again",
   skip: "They took effect: count them as done",
 };
 
-interface Planned {
-  component: string;
-  action: "reuse" | "run";
-  reason: string;
-  steps: number;
-}
-
 interface Plan {
   plan: Planned[];
+  edits: string[];
   obstacles: Refusal[];
   needs: string[];
   inDoubt: boolean;
 }
-
-const COLUMNS: Column<Planned>[] = [
-  { title: "Component", cell: ({ component }) => component },
-  {
-    title: "On resume",
-    cell: ({ action }) => (action === "run" ? <Badge tone="accent">Runs</Badge> : <Badge tone="ok">Reused</Badge>),
-  },
-  {
-    title: "Why",
-    cell: ({ action, reason }) => <span className="muted">{action === "run" ? reason : "finished"}</span>,
-  },
-  { title: "Steps", numeric: true, cell: ({ steps }) => steps.toLocaleString() },
-];
 
 /** The dry run for a request. `needs` and `doubt` stay once asked, since an answer takes them out of the plan. */
 function usePlan(run: Run, body: string) {
@@ -83,7 +66,7 @@ function asGiven(inputs: Input[] = [], given: Values, lost: string[] = []): Inpu
 
 interface Props {
   run: Run;
-  components: string[];
+  components: CanvasNode[];
   onResumed: () => void;
   onClose: () => void;
 }
@@ -143,7 +126,7 @@ export function ResumeDialog({ run, components, onResumed, onClose }: Props) {
           label="Start from"
           hint="A component runs again, with all that follows it."
           none="Where it stopped"
-          options={[...components, ...planned]}
+          options={[...components.map(({ id }) => id), ...planned]}
           value={from}
           onChange={setFrom}
         />
@@ -165,6 +148,13 @@ export function ResumeDialog({ run, components, onResumed, onClose }: Props) {
             {message} Keep the finished steps, or choose where to start again.
           </Notice>
         ))}
+      {!!plan?.edits.length && (
+        <p className="wrap">
+          <span className="muted">Edited since it ran: </span>
+          {plan.edits.slice(0, NAMED_EDITS).join(", ").replaceAll(" > ", " › ")}
+          {plan.edits.length > NAMED_EDITS && ` and ${plan.edits.length - NAMED_EDITS} more`}
+        </p>
+      )}
       {(keepFinished || plan?.plan.some(({ reason }) => reason === "changed")) && (
         <label className="row">
           <input type="checkbox" checked={keepFinished} onChange={({ target }) => setKeepFinished(target.checked)} />
@@ -174,7 +164,7 @@ export function ResumeDialog({ run, components, onResumed, onClose }: Props) {
       {!plan && !error && <div className="empty">Working out what would run…</div>}
       {plan?.needs.length === 0 && (
         <div className="plan" aria-busy={!isCurrent}>
-          <Table columns={COLUMNS} rows={plan.plan} rowKey={(_, index) => index} empty="No step is recorded or due." />
+          <PlanTable plan={plan.plan} components={components} />
         </div>
       )}
       {progress}

@@ -1,5 +1,6 @@
 import { ChevronRight, Pencil, Play, RotateCw, Square } from "lucide-react";
 import { Fragment, useState } from "react";
+import type { CanvasNode } from "../canvas/model";
 import { href } from "../shell/router";
 import { useMay } from "../shell/session";
 import { Badge, StatusBadge, statusTone } from "../ui/Badge";
@@ -29,7 +30,7 @@ function Breadcrumb({ run }: { run: Run }) {
   );
 }
 
-export function RunHeader({ run, components, onChange }: { run: Run; components: string[]; onChange: () => void }) {
+export function RunHeader({ run, components, onChange }: { run: Run; components: CanvasNode[]; onChange: () => void }) {
   const [dialog, setDialog] = useState<"kill" | "resume">();
   const mayOperate = useMay("operator");
   const close = () => {

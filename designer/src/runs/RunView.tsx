@@ -31,7 +31,7 @@ function Shown({ run, query, error, reload }: Props) {
   return (
     <div className="run">
       <div className="stack run-top">
-        <RunHeader run={run} components={definition.data?.components.map(({ id }) => id) ?? []} onChange={reload} />
+        <RunHeader run={run} components={definition.data?.components ?? []} onChange={reload} />
         <ErrorNotice error={error} />
         <FailureNotice run={run} />
         <Tabs names={TABS} current={tab} onChange={turnTo} />

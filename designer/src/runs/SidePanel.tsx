@@ -64,10 +64,10 @@ export function SidePanel({ run, job, query }: { run: Run; job?: Definition; que
       </Panel>
     );
   }
-  if (node) {
+  if (job && node) {
     return (
       <Panel key={node.id} title={node.id} back={whole}>
-        <ComponentSteps run={run} node={node} />
+        <ComponentSteps run={run} job={job} node={node} />
       </Panel>
     );
   }

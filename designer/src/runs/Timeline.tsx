@@ -25,17 +25,18 @@ const endOf = (span: Span) => (span.endTime ? Date.parse(span.endTime) : isRunni
 
 /** Each attempt has its own scale, since a resume may come days after the failure. */
 function attemptsOf(spans: Span[]): [number, Span[]][] {
-  const attempts = new Map<number, Span[]>();
-  let current: Span[] = [];
+  const tops = spans.filter(({ depth }) => depth === 0);
+  const attempts = new Map<number, Span[]>(tops.map(({ attempt }) => [attempt, []]));
+  const below = new Map<Span, Span[]>(tops.map((top) => [top, []]));
+  let callers: Span[] = [];
   for (const span of spans) {
-    if (span.depth === 0) {
-      current = attempts.get(span.attempt) ?? [];
-      attempts.set(span.attempt, current);
-    }
-    // A child that a resume continued also has steps from before its caller's.
-    const earlier = [...attempts.values()].findLast(([first]) => !first || startOf(first) <= startOf(span));
-    (span.depth === 0 ? current : (earlier ?? current)).push(span);
+    if (span.depth > 0) {
+      // A child that a resume continued is listed under its last caller, with its steps from before that.
+      const caller = callers.findLast((each) => startOf(each) <= startOf(span)) ?? callers.at(-1);
+      if (caller) below.get(caller)?.push(span);
+    } else callers = span.childRunId ? tops.filter(({ childRunId }) => childRunId === span.childRunId) : [span];
   }
+  for (const [top, children] of below) attempts.get(top.attempt)?.push(top, ...children);
   return [...attempts];
 }
 
@@ -58,7 +59,7 @@ function Chart({ title, spans, selected }: { title: string; spans: Span[]; selec
       {spans.map((span) => (
         <a
           key={`${span.runId} ${span.step}`}
-          className={`span tone-${statusTone(span.status)}`}
+          className={`span tone-${span.superseded ? "neutral" : statusTone(span.status)}`}
           href={href("runs", span.runId, { tab: "Timeline", step: span.step })}
           title={[`${span.job} › ${span.component}: ${statusLabel(span.status)}`, span.error]
             .filter(Boolean)
@@ -66,7 +67,11 @@ function Chart({ title, spans, selected }: { title: string; spans: Span[]; selec
           aria-current={selected(span)}
         >
           <span className="clip" style={{ paddingLeft: span.depth * INDENT }}>
-            {span.component} <span className="muted">{span.childLabel ?? (span.depth > 0 && span.job)}</span>
+            {span.component.replace("phase:", "phase ")}{" "}
+            <span className="muted">
+              {span.childLabel ?? (span.depth > 0 && span.job)}
+              {span.superseded && " (replaced)"}
+            </span>
           </span>
           <div className="track">
             <div

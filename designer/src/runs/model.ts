@@ -47,6 +47,7 @@ export interface Run extends RunSummary {
   kind: "jobflow" | "graph";
   rootRunId: number;
   attempt: number;
+  resumeTime: string | null;
   label: string | null;
   profile: string | null;
   parameters: Values;
@@ -58,7 +59,7 @@ export interface Run extends RunSummary {
 
 export interface Definition {
   text: string;
-  components: CanvasNode[];
+  components: (CanvasNode & { action: boolean })[];
   edges: (Link & { name: string })[];
 }
 

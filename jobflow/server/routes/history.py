@@ -15,6 +15,7 @@ from jobflow.journal.history import History, RunFilter
 from jobflow.journal.lineage import callers_of, failure_of
 from jobflow.model.job import Job
 from jobflow.model.loader import Loader
+from jobflow.runtime.action import Action
 from jobflow.runtime.history import open_history
 from jobflow.server.access import TheServer
 from jobflow.server.checks import loading
@@ -123,6 +124,7 @@ def get_run(run: TheRun, history: TheHistory) -> Any:
     """Any run, a child too. While it is alive, `tracking` is renewed five times a second."""
     if (failure := failure_of(history.journal, run)) and failure["hint"]:
         failure["hint"] = reworded(failure["hint"])
+    (run,) = _joined(history, [run], "runId", "resume_time AS resumeTime")
     return sendable(run | {"callers": callers_of(history.journal, run["runId"]), "failure": failure})
 
 
@@ -136,6 +138,7 @@ def _drawn_components(job: Job, redaction: Redaction) -> list[Json]:
             "description": redaction.mask(node.description),
             "phase": node.phase,
             "disabled": not node.enabled,
+            "action": isinstance(node.component, Action),
             "opens": bool(node.child or getattr(node.component, "runs_child", False)),
             "inputs": report.components[id].inputs,
             "outputs": report.components[id].outputs,
@@ -168,11 +171,13 @@ def list_steps(
     history: TheHistory,
     component: str | None = None,
     notable: Annotated[bool, Query(description="Only those that failed, warned, retried or go on.")] = False,
+    superseded: Annotated[bool, Query(description="Also those that a resume has run again.")] = True,
     after: Cursor = 0,
     limit: Limit = 100,
 ) -> Any:
     """Steps as they began. In a graph, each phase is one step."""
-    found = page(history.steps(run, notable_only=notable, after=after, component=component), limit, "step")
+    steps = history.steps(run, notable_only=notable, after=after, component=component)
+    found = page((each for each in steps if superseded or not each["superseded"]), limit, "step")
     return found | {"items": _labelled(history, found["items"])}
 
 

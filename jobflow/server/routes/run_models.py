@@ -1,10 +1,11 @@
 """Recorded runs, in the shapes of `jobflow runs --json` and `jobflow show --json`."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
 
-from jobflow.server.models import Json, Reply
+from jobflow.server.models import Json, Position, Reply
 
 RunStatus = Literal["RUNNING", "FINISHED_OK", "ERROR", "ABORTED", "TIMEOUT", "DEAD"]
 
@@ -64,6 +65,7 @@ class Failure(Reply):
 
 
 class RunDetails(Run):
+    resume_time: datetime | None = Field(default=None, description="When its latest resume began.")
     callers: list[Place] = Field(description="The runs above it, outermost first.")
     failure: Failure | None = Field(description="The parts of `error`.")
 
@@ -127,10 +129,11 @@ class DefinedComponent(Reply):
     description: str
     phase: int
     disabled: bool
+    action: bool = Field(description="It takes a step for each token.")
     opens: bool = Field(description="It runs a child job.")
     inputs: list[str]
     outputs: list[str]
-    position: tuple[float, float] = Field(description="From the job's layout, or else worked out.")
+    position: Position = Field(description="From the job's layout, or else worked out.")
 
 
 class Definition(Reply):

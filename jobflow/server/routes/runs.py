@@ -15,6 +15,7 @@ from jobflow.server.access import Operator, TheServer, require
 from jobflow.server.accounts import Caller
 from jobflow.server.checks import inspect_job
 from jobflow.server.context import Server
+from jobflow.server.edits import edits_since
 from jobflow.server.entries import Entry
 from jobflow.server.errors import HttpError, as_problem
 from jobflow.server.limits import check_operator_values, require_job_folder
@@ -79,6 +80,7 @@ class Planned(Reply):
 class ResumePlan(Reply):
     run_id: int
     plan: list[Planned] = []
+    edits: list[str] = Field(default=[], description="Where its job files have been edited since they ran.")
     obstacles: list[Problem] = Field(default=[], description="What would make the resume refuse.")
     needs: list[str] = Field(
         default=[], description="Secure parameters to give again. Until then there is no plan."
@@ -160,7 +162,8 @@ def plan_resume(
     ]
     obstacles = [Problem(**sendable(as_problem(each))) for each in outlook.obstacles]
     in_doubt = any(isinstance(each, InDoubt) for each in outlook.obstacles)
-    return ResumePlan(run_id=run["runId"], plan=plan, obstacles=obstacles, in_doubt=in_doubt)
+    edits = edits_since(server.journal, server.files, run["runId"])
+    return ResumePlan(run_id=run["runId"], plan=plan, edits=edits, obstacles=obstacles, in_doubt=in_doubt)
 
 
 @router.post(
