@@ -24,7 +24,6 @@ import jobflow
 
 LAST_STEP = {"type": "ExecuteScript", "script": "test -e fixed", "phase": 9}
 COLUMNS = ("Python", "run", "HTTP", "check", "resume", "show", "diagram", "Run page", "Designer")
-IS_DRAWN = "count => document.querySelectorAll('.react-flow__node').length >= count"
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -68,7 +67,6 @@ def from_command_line(root: Path) -> dict[str, float]:
 
 def from_server(root: Path, page: Page) -> dict[str, float]:
     token = process(JOBFLOW, "tokens", "add", "timing", "--role", "admin", cwd=root)().strip()
-    count = len(json.loads((root / "job.json").read_text())["components"])
     command = [JOBFLOW, "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -81,7 +79,7 @@ def from_server(root: Path, page: Page) -> dict[str, float]:
             page.goto(link)
             for column, route in (("Run page", "runs/1"), ("Designer", "jobs/job.json")):
                 page.goto("about:blank")
-                times[column] = seconds(lambda route=route: draw(page, f"{url}/#/{route}", count))
+                times[column] = seconds(lambda route=route: draw(page, f"{url}/#/{route}"))
             page.goto("about:blank")
             return times
         finally:
@@ -95,9 +93,10 @@ def run_over_http(client: httpx.Client) -> None:
     expect_last_step(run["error"])
 
 
-def draw(page: Page, url: str, count: int) -> None:
+def draw(page: Page, url: str) -> None:
     page.goto(url)
-    page.wait_for_function(IS_DRAWN, arg=count)
+    # All that are in view come at once, and a large job draws no others.
+    page.wait_for_selector(".react-flow__node")
 
 
 def measure(name: str, size: int, page: Page) -> dict[str, float]:

@@ -34,6 +34,8 @@ interface Props {
 }
 
 export const FIT = { maxZoom: 1, padding: "28px" } as const;
+/** Beyond this, only what is in view is drawn. That opens faster, but costs some work at each pan. */
+const MANY_NODES = 200;
 const NODE_TYPES = { component: NodeView };
 const EDGE_TYPES = { link: EdgeView };
 const MULTI_SELECTION_KEYS = ["Control", "Meta"];
@@ -61,6 +63,12 @@ export function BareCanvas({
 }: Props) {
   const [dragged, setDragged] = useState(new Map<string, XYPosition>());
   const [fitsAtStart] = useState(nodes.length > 0);
+  // A large job never fits, so it opens on the component that the address names.
+  const [firstFit] = useState(() =>
+    nodes.length > MANY_NODES && selection.nodes.length
+      ? { ...FIT, nodes: selection.nodes.map((id) => ({ id })) }
+      : FIT,
+  );
   const resting = useElements(nodes, selection.nodes, flowNode);
   const shown = useMemo(
     () =>
@@ -105,13 +113,14 @@ export function BareCanvas({
       nodesFocusable={!hasOwnKeys}
       edgesFocusable={!hasOwnKeys}
       disableKeyboardA11y={hasOwnKeys}
+      onlyRenderVisibleElements={nodes.length > MANY_NODES}
       deleteKeyCode={null}
       multiSelectionKeyCode={MULTI_SELECTION_KEYS}
       zoomOnDoubleClick={false}
       minZoom={0.1}
       maxZoom={1.75}
       fitView={fitsAtStart}
-      fitViewOptions={FIT}
+      fitViewOptions={firstFit}
       proOptions={NO_ATTRIBUTION}
       {...handlers}
       {...editing}

@@ -32,12 +32,14 @@ function useRevealed(id: string | undefined) {
   const flow = useReactFlow();
   const reveal = useEffectEvent((wanted: string) => {
     const frame = document.querySelector(".board")?.getBoundingClientRect();
-    const element = document.querySelector(`.react-flow__node[data-id="${CSS.escape(wanted)}"]:not(:hover)`);
-    const box = element?.getBoundingClientRect();
-    if (!frame || !box) return;
+    const node = flow.getNode(wanted);
+    if (!frame || !node || document.querySelector(`.react-flow__node[data-id="${CSS.escape(wanted)}"]:hover`)) return;
+    // A large job has no elements for what is out of view.
+    const { x, y, zoom } = flow.getViewport();
+    const corner = flow.flowToScreenPosition(node.position);
+    const box = new DOMRect(corner.x, corner.y, NODE_WIDTH * zoom, (node.height ?? 0) * zoom);
     const shift = (before: number, after: number) =>
       Math.max(0, VIEW_MARGIN - before) - Math.max(0, VIEW_MARGIN - after);
-    const { x, y, zoom } = flow.getViewport();
     const [dx, dy] = [
       shift(box.left - frame.left, frame.right - box.right),
       shift(box.top - frame.top, frame.bottom - box.bottom),
