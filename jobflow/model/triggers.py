@@ -45,7 +45,9 @@ class CronTrigger(TriggerSpec):
     kind = "cron"
 
     type: Literal["cron"] = "cron"
-    cron: str = Field(description='Minute, hour, day, month and weekday, as in "30 2 * * *".')
+    cron: str = Field(
+        description='Minute, hour, day, month and weekday, as in "30 2 * * *".', examples=["0 2 * * *"]
+    )
     time_zone: str | None = Field(None, description=_ZONE)
     overlap: Overlap = Field("skip", description=_OVERLAP)
     missed: Literal["none", "latest", "all"] = Field(

@@ -70,3 +70,35 @@ def test_forms_previews_and_escape(project, serve, browse):
         expect(designer.dialog).to_have_count(0)
     designer.field("Find a component").fill("Unconverted")
     expect(designer.page.get_by_text("No matches")).to_be_visible()
+
+
+def test_triggers_and_a_deadline_are_set_in_forms(project, serve, browse):
+    project.job({"done": {"type": "Success"}})
+    served = serve()
+    designer = Designer(browse(served, "#/jobs/job.json"))
+    designer.button("Add webhook to triggers").click()
+    designer.button("Add cron to triggers").click()
+    designer.field("triggers 2 cron").fill("")
+    designer.field("triggers 2 cron").fill("0 25 * * *")
+    expect(designer.settings.locator(".list-item").last).to_contain_text("25")
+    designer.button("Remove triggers 1").click()
+    designer.field("triggers 1 cron").fill("30 2 29 2 *")
+    designer.settings.get_by_text("More", exact=True).click()
+    designer.field("triggers 1 missed").select_option("none")
+    designer.field("expectBy time").fill("06:00")
+    designer.save()
+    job = json.loads(project.read("job.json"))
+    assert (job["triggers"], job["expectBy"]) == ([{"cron": "30 2 29 2 *", "missed": "none"}], "06:00")
+    designer.field("expectBy timeZone").fill("Asia/Tokyo")
+    designer.save()
+    assert json.loads(project.read("job.json"))["expectBy"] == {"time": "06:00", "timeZone": "Asia/Tokyo"}
+    designer.page.get_by_role("link", name="Schedule").click()
+    expect(designer.page.get_by_role("region", name="job.json")).to_contain_text("30 2 29 2 *")
+
+
+def test_a_large_job_draws_what_is_in_view_and_pans_to_a_linked_component(project, serve, browse):
+    components = {f"s{number}": {"type": "Sleep", "delay": "1ms"} for number in range(250)}
+    project.job(components, " > ".join(components))
+    designer = Designer(browse(serve(), "#/jobs/job.json?component=s249"))
+    expect(designer.node("s249")).to_be_in_viewport()
+    expect(designer.node("s0")).to_have_count(0)

@@ -4,9 +4,9 @@ import inspect
 from functools import cache
 from weakref import WeakKeyDictionary
 
-from jobflow.catalogue import describe, describe_settings
+from jobflow.catalogue import describe, describe_settings, schema_of
 from jobflow.errors import JobflowError
-from jobflow.model import jobfile
+from jobflow.model import jobfile, triggers
 from jobflow.model.declaration import Declaration
 from jobflow.model.project import Project
 from jobflow.model.registry import Registry
@@ -41,7 +41,12 @@ def _description(name: str, component: type[Declaration]) -> Json:
 
 @cache
 def _declarations() -> dict[str, list[Json]]:
-    return {name: describe_settings(model) for name, model in DECLARATIONS.items()}
+    declarations = {name: describe_settings(model) for name, model in DECLARATIONS.items()}
+    # A job file's model leaves these open, as they are checked apart from it.
+    job = {each["name"]: each["schema"] for each in declarations["job"]}
+    job["triggers"]["items"] = {"anyOf": [schema_of(each) for each in triggers.SPECS.values()]}
+    job["expectBy"] |= {"anyOf": [schema_of(triggers.ExpectBy)], "x-short": "time"}
+    return declarations
 
 
 def catalogue_of(project: Project) -> models.Catalogue:

@@ -1,5 +1,5 @@
 import { Layers, Pencil, Trash2 } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { useState } from "react";
 import { useGet } from "../../api/hooks";
 import type { JobSummary } from "../../jobs/JobList";
 import { Button, IconButton } from "../../ui/Button";
@@ -12,15 +12,9 @@ import type { Setting } from "../job/types";
 import { ProblemNotes } from "../panels/ProblemNotes";
 import { useDesign } from "../state/design";
 import { isObject, type Json } from "../text/json";
+import { Description, RequiredMark } from "./labels";
 import { widgetFor } from "./schemas";
 import { ValueInput } from "./ValueInput";
-
-/** Descriptions mark code with backticks. */
-export function Description({ text = "" }: { text?: string }) {
-  // biome-ignore lint/suspicious/noArrayIndexKey: the parts never move
-  const parts = text.split("`").map((part, index): ReactNode => (index % 2 ? <code key={index}>{part}</code> : part));
-  return text ? <span className="field-hint">{parts}</span> : null;
-}
 
 function CodeButton({ place, value, onChange }: { place: CodePlace; value: Json; onChange: (value: Json) => void }) {
   const [isOpen, setOpen] = useState(false);
@@ -77,15 +71,16 @@ export function SettingField({ setting, value, component }: { setting: Setting; 
   const jobs = useGet<{ items: JobSummary[] }>(role === "job" ? "/api/jobs" : null).data?.items.map(
     (each) => each.path,
   );
+  const own = problems.filter((each) =>
+    component === undefined ? each.keys?.[0] === name : each.component === component && each.setting === name,
+  );
+  const widget = widgetFor(schema, value);
+  // Below its parts, it would read as that of the last one.
+  const isDescribedFirst = !isCodeRole(role) && (widget === "list" || widget === "group");
   const title = (
     <span className="field-label">
       {name}
-      {required && (
-        <span className="required" title="Required">
-          {" "}
-          *
-        </span>
-      )}
+      {required && <RequiredMark />}
     </span>
   );
   const input = (
@@ -95,6 +90,7 @@ export function SettingField({ setting, value, component }: { setting: Setting; 
       value={value}
       onChange={onChange}
       suggestions={role === "connection" ? checked?.connections : jobs}
+      problems={own}
     />
   );
   return (
@@ -111,7 +107,7 @@ export function SettingField({ setting, value, component }: { setting: Setting; 
         </>
       ) : (
         <fieldset className="field" disabled={isReadOnly}>
-          {widgetFor(schema, value) === "check" ? (
+          {widget === "check" ? (
             // biome-ignore lint/a11y/noLabelWithoutControl: the input is the control
             <label className="row">
               {input}
@@ -120,13 +116,14 @@ export function SettingField({ setting, value, component }: { setting: Setting; 
           ) : (
             <>
               {title}
+              {isDescribedFirst && <Description text={schema.description} />}
               {input}
             </>
           )}
         </fieldset>
       )}
-      <ProblemNotes problems={problems.filter((each) => each.component === component && each.setting === name)} />
-      <Description text={schema.description} />
+      <ProblemNotes problems={own.filter(({ keys }) => widget !== "list" || keys?.[1] === undefined)} />
+      {!isDescribedFirst && <Description text={schema.description} />}
     </div>
   );
 }

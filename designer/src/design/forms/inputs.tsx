@@ -1,5 +1,5 @@
 import { useId, useState } from "react";
-import type { Schema } from "../job/types";
+import type { Problem, Schema } from "../job/types";
 import { asText, type Json, parseJson } from "../text/json";
 import { render } from "../text/render";
 import { allows, choicesOf, fromText, optionsOf, roleOf } from "./schemas";
@@ -11,6 +11,8 @@ export interface InputProps {
   /** Undefined leaves the setting out of the file. */
   onChange: (value: Json) => void;
   suggestions?: string[];
+  /** A list shows each on the item in which it lies. */
+  problems?: Problem[];
 }
 
 const defaultText = ({ default: value }: Schema) =>
@@ -42,7 +44,7 @@ export function TextInput({ label, schema, value, onChange, suggestions }: Input
         aria-label={label}
         type={isHidden ? "password" : "text"}
         autoComplete={isHidden ? "new-password" : "off"}
-        placeholder={defaultText(schema)}
+        placeholder={defaultText(schema) || (roleOf(schema) === "duration" ? "Such as 30s or 2h" : "")}
         list={suggestions && list}
         {...typing}
       />
@@ -60,6 +62,9 @@ export function TextInput({ label, schema, value, onChange, suggestions }: Input
 export function LinesInput({ label, schema, value, onChange }: InputProps) {
   const items = optionsOf(schema).find((each) => each.items)?.items ?? {};
   const typing = useTyping([value ?? []].flat().map(asText).join("\n"), (text) => {
+    // Descriptions and the docs give their examples as JSON.
+    const pasted = text.startsWith('["') && parseJson(text);
+    if (pasted) return onChange(pasted);
     const list = text
       .split("\n")
       .filter(Boolean)

@@ -1,5 +1,5 @@
 import type { Schema } from "../job/types";
-import { isContainer, isObject, type Json } from "../text/json";
+import { asList, isContainer, isObject, type Json } from "../text/json";
 
 /** The alternatives that a schema allows, each of one type, but for null. */
 export function optionsOf(schema: Schema): Schema[] {
@@ -30,7 +30,21 @@ export function fromText(text: string, schema: Schema): Json {
   return allows(schema, "boolean") && /^(true|false)$/.test(text) ? text === "true" : text;
 }
 
-export type Widget = "check" | "choice" | "text" | "lines" | "pairs" | "group" | "json";
+/** The kinds of object that a list holds, if it holds nothing else. */
+export function kindsOf(schema: Schema): Schema[] {
+  const kinds = optionsOf(schema).flatMap(({ items }) => (items ? optionsOf(items) : []));
+  return kinds.every(({ properties }) => properties) ? kinds : [];
+}
+
+/** The one kind that has a field for each key of an item, so that a form would hide none of them. */
+export function kindOf(kinds: Schema[], item: Json): Schema | undefined {
+  const fitting = kinds.filter(
+    ({ properties = {} }) => isObject(item) && Object.keys(item).every((key) => key in properties),
+  );
+  return fitting.length === 1 ? fitting[0] : undefined;
+}
+
+export type Widget = "check" | "choice" | "text" | "lines" | "pairs" | "group" | "list" | "json";
 
 /** The value has a say too: one that the schema does not expect, such as a parameter, must still be shown. */
 export function widgetFor(schema: Schema, value: Json): Widget {
@@ -41,10 +55,14 @@ export function widgetFor(schema: Schema, value: Json): Widget {
   }
   const [list, object] = ["array", "object"].map((type) => optionsOf(schema).find((each) => each.type === type));
   const isFlat = !Object.values(isContainer(value) ? (value as object) : {}).some(isContainer);
+  if (schema["x-short"] && typeof value === "string") return "group";
   if (object && (isObject(value) || (isUnset && !list && !allows(schema, "string")))) {
     if (object.properties) return "group";
     return isFlat && isSimple(object.additionalProperties) && roleOf(schema) !== "inline" ? "pairs" : "json";
   }
+  const kinds = kindsOf(schema);
+  if (kinds.length && (isUnset || Array.isArray(value)) && asList(value).every((item) => kindOf(kinds, item)))
+    return "list";
   if (list && !isObject(value)) return isFlat && isSimple(list.items) ? "lines" : "json";
   // A field of one line would drop line breaks, and hide tabs.
   return isContainer(value) || (typeof value === "string" && /[\n\r\t]/.test(value)) ? "json" : "text";

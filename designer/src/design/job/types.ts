@@ -14,7 +14,11 @@ export interface Schema {
   additionalProperties?: Schema | boolean;
   default?: Json;
   description?: string;
+  required?: string[];
+  examples?: Json[];
   "x-role"?: string;
+  /** The property that a bare text stands for. */
+  "x-short"?: string;
 }
 
 export interface Setting {
@@ -67,6 +71,8 @@ export interface Problem extends Diagnostic {
   end: number | null;
   /** The index of the edge in which it lies. */
   edge?: number;
+  /** The keys that lead to it, if it lies in a setting of the job itself. */
+  keys?: (string | number)[];
 }
 
 export interface Draft {

@@ -1,11 +1,13 @@
 import { Layers, Table2 } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { useState } from "react";
 import { FamilyIcon } from "../../canvas/families";
 import { Button } from "../../ui/Button";
 import type { Perform } from "../board/useKeys";
 import { isCodeRole } from "../code/languages";
+import { Fold } from "../forms/Fold";
+import { Description } from "../forms/labels";
 import { NameInput } from "../forms/NameInput";
-import { Description, SettingField } from "../forms/SettingField";
+import { SettingField } from "../forms/SettingField";
 import { componentRenaming } from "../job/changes";
 import type { Component } from "../job/graph";
 import type { Setting } from "../job/types";
@@ -17,18 +19,6 @@ import { ProblemNotes } from "./ProblemNotes";
 const FEW_SETTINGS = 8;
 /** Every action has it, but it is not about failing. */
 const PARALLELISM = "executorsNumber";
-
-export function Fold({ title, note, children }: { title: string; note?: string; children: ReactNode }) {
-  const [isOpen, setOpen] = useState(false);
-  return (
-    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        {title} {note && <span className="muted">{note}</span>}
-      </summary>
-      {isOpen && <div className="stack">{children}</div>}
-    </details>
-  );
-}
 
 /** A component's own settings that matter most, and its mappings. */
 function prominent({ type, written }: Component): Setting[] {

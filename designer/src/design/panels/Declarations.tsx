@@ -1,8 +1,8 @@
 import { Plus, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { Button, IconButton } from "../../ui/Button";
+import { Description } from "../forms/labels";
 import { NameInput } from "../forms/NameInput";
-import { Description } from "../forms/SettingField";
 import { recordRenaming, withValue } from "../job/changes";
 import { useDesign } from "../state/design";
 import { asObject, freeName } from "../text/json";

@@ -1,10 +1,11 @@
 import { Trash2 } from "lucide-react";
 import { Button } from "../../ui/Button";
 import type { Perform } from "../board/useKeys";
+import { Fold } from "../forms/Fold";
 import { SettingField } from "../forms/SettingField";
 import { useDesign } from "../state/design";
 import { asText } from "../text/json";
-import { ComponentForm, Fold } from "./ComponentForm";
+import { ComponentForm } from "./ComponentForm";
 import { EdgeForm } from "./EdgeForm";
 
 const EDITED_ELSEWHERE = [
@@ -18,7 +19,7 @@ const EDITED_ELSEWHERE = [
   "edges",
   "layout",
 ];
-const FIRST = ["kind", "description", "exclusive"];
+const FIRST = ["kind", "description", "exclusive", "triggers", "expectBy"];
 const ONLY_OF_A_FILE = ["triggers", "expectBy", "next"];
 
 function JobForm() {

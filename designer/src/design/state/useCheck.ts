@@ -4,14 +4,15 @@ import type { Checked, Draft, Problem } from "../job/types";
 import { offsetOf, pathAt } from "../text/keys";
 import { useAnswer } from "./useAnswer";
 
-/** A problem that the check gives only a line shows on the edge or component that is written there. */
+/** A problem that the check gives only a line shows on the edge, component or setting that is written there. */
 function located(problem: Problem, { path, text, inside }: Draft): Problem {
   if (problem.file !== path || problem.code === "bad-json") return problem;
-  const [section, key] = pathAt(text, offsetOf(text, problem.line, problem.column)).slice(3 * inside.length);
+  const keys = pathAt(text, offsetOf(text, problem.line, problem.column)).slice(3 * inside.length);
+  const [section, key] = keys;
   if (section === "edges" && typeof key === "number") return { ...problem, edge: key };
   return section === "components" && typeof key === "string"
     ? { ...problem, component: problem.component ?? key }
-    : problem;
+    : { ...problem, keys };
 }
 
 export function useCheck(draft: Draft, mayEdit: boolean) {
