@@ -96,7 +96,7 @@ def run_over_http(client: httpx.Client) -> None:
 def draw(page: Page, url: str) -> None:
     page.goto(url)
     # All that are in view come at once, and a large job draws no others.
-    page.wait_for_selector(".react-flow__node")
+    page.wait_for_function("() => document.querySelector('.react-flow__node')")
 
 
 def measure(name: str, size: int, page: Page) -> dict[str, float]:
