@@ -99,7 +99,8 @@ class Recall:
     def in_doubt(self, root_id: int) -> list[sqlite3.Row]:
         """The steps that were in flight at a crash, or got no answer, and are unsafe to repeat."""
         return self._journal.read(
-            f"{FAMILY} SELECT run_id, number, component, input, job FROM steps JOIN runs ON id = run_id"
+            f"{FAMILY} SELECT run_id, number, component, input, job, label, parameters"
+            " FROM steps JOIN runs ON id = run_id"
             f" WHERE run_id IN family AND (steps.status = 'RUNNING' OR {_FAILED_IN_DOUBT}) AND NOT repeatable",
             root_id,
         )

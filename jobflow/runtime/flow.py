@@ -84,6 +84,8 @@ class Flow:
                     phase["end"] = time.time()
                 self.epoch = run.replay.phase_epoch() if run.replay else run.counter
                 self.failures_in_phase.clear()
+            if run.plan and run.replay:
+                run.replay.end_rehearsal(run.plan)
         finally:
             for port in self.inputs.values():
                 port.abandon()

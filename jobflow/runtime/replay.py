@@ -12,6 +12,7 @@ from jobflow.journal.recall import RecordedStep
 from jobflow.model.job import Node
 from jobflow.runtime import commits
 from jobflow.runtime.phases import PHASE_PREFIX
+from jobflow.runtime.strays import Coverage
 from jobflow.runtime.turns import Turns
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ class Plan:
         self.counts: Counter[tuple[str, Verdict]] = Counter()
         # Steps that have moved or deleted files or added records, and that a change would make run again.
         self.hazards: dict[str, None] = {}
+        # Such steps that an edit has cut loose, each with the component from which they would be done anew.
+        self.strays: dict[str, str] = {}
         self.is_settled = True
 
     def note(self, path: str, verdict: Verdict) -> None:
@@ -54,6 +57,7 @@ class Plan:
     def absorb(self, other: "Plan") -> None:
         self.counts.update(other.counts)
         self.hazards |= other.hazards
+        self.strays |= other.strays
         self.is_settled &= other.is_settled
 
     def paths(self, verdict: Verdict) -> list[str]:
@@ -84,6 +88,11 @@ class Replay:
         # The latest sequence so far. Later phases follow it.
         self.epoch = 0
         self._recorded_until = run.counter
+        self._coverage = Coverage(run)
+
+    def end_rehearsal(self, plan: Plan) -> None:
+        for id, cause in self._coverage.strays(self._forced).items():
+            plan.strays["/".join((*self._run.path, id))] = "/".join((*self._run.path[-1:], cause))
 
     def phase_epoch(self) -> int:
         return self._run.counter if self._run.counter > self._recorded_until else self.epoch
@@ -131,6 +140,7 @@ class Replay:
         """The recorded outcome, if it stands. If not, the step is made ready to run."""
         run = self._run
         recorded = run.session.recall.step(run.id, step.component, step.token.id)
+        self._coverage.note(step.component, recorded)
         verdict = self._judge(step, recorded, epoch)
         is_hazard = verdict is Verdict.CHANGED and not (
             step.continues_earlier or (recorded and recorded.child_id)

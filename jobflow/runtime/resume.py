@@ -22,6 +22,7 @@ from jobflow.model.loader import Loader
 from jobflow.model.project import Project
 from jobflow.model.values import to_text
 from jobflow.runtime import binding
+from jobflow.runtime.component import Component
 from jobflow.runtime.failures import Failure
 from jobflow.runtime.launch import Options, off_the_loop, see_through, with_next
 from jobflow.runtime.phases import phase_name
@@ -197,9 +198,49 @@ class _Resume:
                     "or say where to start again with --from COMPONENT.",
                 )
             )
+        if plan.strays:
+            obstacles.append(
+                Refused(
+                    f"{', '.join(plan.strays)} has already moved or deleted files, or added records. It has since "
+                    "been renamed or rewired, so that work would not be recognised, and would be done again.",
+                    "Put the ids and edges back as they were; settings may differ. To do all of it again, "
+                    f"resume with --from {next(iter(plan.strays.values()))}.",
+                )
+            )
+        if not request.start_from and (later := self._overtaken_by()):
+            obstacles.append(
+                Refused(
+                    f"Run {later} has since succeeded and moved the job's watermark, so it has covered what "
+                    f"run {request.run_id} missed. A resume would write those records again.",
+                    "If that does no harm, say where to start again with --from COMPONENT.",
+                )
+            )
         if not request.in_doubt and (doubts := session.recall.in_doubt(request.run_id)):
             obstacles.append(_in_doubt(doubts))
         return Outlook(plan, obstacles)
+
+    def _overtaken_by(self) -> int | None:
+        """The later run that has moved the watermark from which this one started, if it writes records."""
+        session, stored, job = self._session, self._stored, self._run_request.job
+        writers = (
+            node.component
+            for each in job.family()
+            for node in each.nodes.values()
+            if "out" not in node.outgoing and node.incoming
+        )
+        if not any(isinstance(each, Component) and each.touches_outside for each in writers):
+            return None
+        sql = "SELECT run_id, entries FROM watermarks WHERE job = ? AND profile = ? AND run_id > ?"
+        key = session.project.key_of(job.name), session.project.profile or ""
+        for later, entries in session.journal.read(sql, *key, stored["id"]):
+            started = job.interface.dictionary.defaults | session.codec.decode(stored["watermarks"])
+            # An entry that the caller gave is a range of its own, as for a backfill.
+            reached = session.codec.decode(entries)
+            if any(
+                started.get(name) != reached[name] for name in reached.keys() - self._run_request.dictionary
+            ):
+                return int(later)
+        return None
 
     def reopen(self) -> tuple[Run, Resumption]:
         session, resumption = self._session, self._session.resumption
@@ -250,12 +291,18 @@ def _known(values: Row, declared: Any) -> Row:
     return {name: value for name, value in values.items() if name in declared}
 
 
-def _in_doubt(steps: list[sqlite3.Row]) -> InDoubt:
-    lines = [
+def _described(step: sqlite3.Row) -> str:
+    input, parameters = decode_masked(step["input"]), decode_masked(step["parameters"])
+    which = step["label"] or ", ".join(f"{name}={to_text(value)}" for name, value in parameters.items())
+    return (
         f"  {step['job']} > {step['component']} (run {step['run_id']}, step {step['number']})"
-        + (f" with {to_text(input)[:200]}" if (input := decode_masked(step["input"])) else "")
-        for step in steps[:MAX_NAMED_STEPS]
-    ]
+        + (f" with {to_text(input)[:200]}" if input else "")
+        + (f" [{which[:200]}]" if which else "")
+    )
+
+
+def _in_doubt(steps: list[sqlite3.Row]) -> InDoubt:
+    lines = [_described(step) for step in steps[:MAX_NAMED_STEPS]]
     if len(steps) > MAX_NAMED_STEPS:
         lines.append(f"  and {len(steps) - MAX_NAMED_STEPS} more")
     return InDoubt(

@@ -68,6 +68,7 @@ def test_either_answer_leaves_the_phases_file_and_entries(project, how, answer, 
 
 def test_a_child_that_may_have_committed_is_not_retried(project):
     write_graph(project, "silence", "load.json")
-    project.job({"load": child("load.json", retry={"attempts": 3, "delay": "1ms"})})
+    project.job({"load": child("load.json", retry={"attempts": 3, "delay": "1ms"}, executionLabel="Monday")})
     assert "connection was lost" in project.fail()
     assert project.lines("commits") == ["commit"]
+    assert "load.json > phase:0 (run 2, step 1) [Monday]" in project.cli("resume", 1).stderr

@@ -363,6 +363,49 @@ def test_an_edit_does_not_repeat_finished_appends_unasked(project):
     assert project.lines("days.csv") == ["day", "0", "1", "2"]
 
 
+@pytest.mark.parametrize("edges", ["count > only > days", "count > each", "numbers > days"])
+def test_renaming_or_rewiring_does_not_repeat_finished_appends_unasked(project, edges):
+    appending_days(project)
+    project.fail()
+    days = child("day.json", inputMapping="$out.parameters.DAY = $in.0.i;")
+    parts = {"count": count(3), "numbers": count(3), "days": days, "each": days}
+    parts["only"] = {"type": "Filter", "filterExpression": "$in.0.i != 2"}
+    project.job({id: parts[id] for id in edges.split(" > ")}, edges)
+    project.write("fixed", "")
+    with pytest.raises(JobflowError, match=r"(?s)renamed or rewired.*--from") as refusal:
+        project.resume(keep_finished=True)
+    assert project.lines("days.csv") == ["day", "0", "1"]
+    assert project.resume(start_from=str(refusal.value).split()[-1].rstrip(".")).ok
+    assert project.lines("days.csv")[3:5] == ["0", "1"]
+
+
+def test_an_error_branch_that_appended_is_no_reason_to_stop(project):
+    def write(test):
+        parts = {"count": count(3), "step": numbered("step", test), "log": child("log.json"), "fail": FAIL}
+        project.job(parts, "count > step", "step:error > log > fail")
+
+    log = {"make": count(1), "write": {"type": "FlatFileWriter", "fileURL": "log.csv", "append": True}}
+    project.graph(log, "make > write", name="log.json")
+    write("false")
+    project.fail()
+    write("true")
+    assert resumed(project) == ["step0", "step1", "step2"]
+
+
+def test_a_run_that_a_later_one_has_covered_does_not_write_its_records_again(project):
+    fetch = script(FIXED, outputMapping="$out.0.since = dictionary.since++;")
+    write = {"type": "FlatFileWriter", "fileURL": "out.csv", "append": True}
+    since = {"type": "long", "default": 1, "persistent": True}
+    project.job({"fetch": fetch, "write": write}, "fetch > write", dictionary={"since": since})
+    project.fail()
+    project.write("fixed", "")
+    project.succeed()
+    with pytest.raises(JobflowError, match="Run 2 has since succeeded"):
+        project.resume(1)
+    assert project.lines("out.csv") == ["since", "1"]
+    assert project.resume(1, start_from="fetch").ok
+
+
 @pytest.mark.parametrize("is_edited", [False, True])
 def test_a_result_that_failed_its_mapping_is_fetched_again_unless_the_mapping_is_edited(project, is_edited):
     def write(value):
