@@ -4,7 +4,7 @@ Its row commits in the same transaction as the file's rows, so the two can never
 """
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
@@ -47,6 +47,16 @@ class _Entry(NamedTuple):
     writer: str
     loaded_at: str
 
+    @property
+    def moment(self) -> datetime:
+        return datetime.fromisoformat(self.loaded_at)
+
+
+def _is_latest(content_hash: str, entries: list[_Entry]) -> bool:
+    """Entries that are timed in whole seconds may tie, and then neither is known to be the latest."""
+    last = max(each.moment for each in entries)
+    return all(each.content_hash == content_hash for each in entries if each.moment == last)
+
 
 class Ledger:
     """One writer's load of one file. Use it within `session.using`."""
@@ -83,11 +93,16 @@ class Ledger:
         self._session.create_table(self._name, ", ".join([*columns, *keys]))
 
     def claim(
-        self, on_changed: OnChanged, is_sibling: Callable[[str], bool], id_column: Callable[[], str]
+        self,
+        on_changed: OnChanged,
+        is_sibling: Callable[[str], bool],
+        id_column: Callable[[], str],
+        is_upsert: bool,
     ) -> bool:
         """Enter the load. False if it has been done before, so that the rows must not be written again.
 
         `is_sibling` tells the other writers of this job, which load parts of their own.
+        An upsert overwrites earlier versions, so for it only the latest content counts as done.
         """
         self._require_table()
         file, bare_name = self._file, storable(self._file.canonical_name)
@@ -102,8 +117,13 @@ class Ledger:
         unplaced = [each for each in entries if each.file_name == bare_name]
         own = {each for each in entries if each.file_name == file.full_name}
         same = [each for each in (*own, *unplaced) if each.content_hash == file.content_hash]
-        if any(each.writer == self._writer or not is_sibling(each.writer) for each in same):
-            return False
+        is_known = bool(same)
+        siblings = set(filter(is_sibling, {each.writer for each in entries} - {self._writer}))
+        if any(each.writer not in siblings for each in same):
+            versions = [each for each in (*own, *unplaced) if each.writer not in siblings]
+            if not is_upsert or _is_latest(file.content_hash, versions):
+                return False
+            same = [each for each in same if each.writer in siblings]
         if not (own or same) and on_changed != "append":
             own = {each for each in unplaced if self._has_made(each)}
         if own and not same and on_changed != "append":
@@ -118,9 +138,9 @@ class Ledger:
                 f"Another {file.canonical_name} was loaded into {self._target} before. It is not known to have "
                 f"come from {file.source}, so its rows stay. They have the file id {unplaced[0].file_id}."
             )
-        self._enter()
+        self._enter(entries)
         twins = (each for each in entries if each.content_hash == file.content_hash)
-        if not (same or file.is_source_named) and (twin := next(twins, None)):
+        if not (is_known or file.is_source_named) and (twin := next(twins, None)):
             other = twin.file_name.rpartition("/")[0]
             raise Twin(
                 f"{file.canonical_name} was loaded into {self._target} from {other}, with the same content.",
@@ -130,7 +150,7 @@ class Ledger:
         return True
 
     def _has_made(self, entry: _Entry) -> bool:
-        file, second = self._file, datetime.fromisoformat(entry.loaded_at).timestamp()
+        file, second = self._file, entry.moment.replace(microsecond=0).timestamp()
         verdict = file.was_loaded_as(self._owner.run, entry.file_id, second)
         if verdict is None:
             raise JobflowError(
@@ -140,23 +160,25 @@ class Ledger:
             )
         return verdict and (entry.writer == self._writer or entry.file_id == file.id)
 
-    def _enter(self) -> None:
+    def _enter(self, earlier: list[_Entry]) -> None:
         file, marks = self._file, ", ".join(f"{{{index}}}" for index in range(len(_COLUMNS)))
+        load_key = _key(file.content_hash, self._writer, file.source)
+        if any(each.load_key == load_key for each in earlier):
+            self._forget(load_key)
+        # The times give the order of the versions, even if another machine's clock was ahead.
+        moment = max([datetime.now(UTC), *(each.moment + timedelta(microseconds=1) for each in earlier)])
         self._run(
             f"INSERT INTO {{ledger}} ({', '.join(_COLUMNS)}) VALUES ({marks})",
-            *(
-                self._file_key,
-                _key(file.content_hash, self._writer, file.source),
-                self._target,
-                file.full_name,
-            ),
-            *(file.id, file.content_hash, self._writer, datetime.now(UTC).isoformat(timespec="seconds")),
+            *(self._file_key, load_key, self._target, file.full_name),
+            *(file.id, file.content_hash, self._writer, moment.isoformat(timespec="microseconds")),
         )
+
+    def _forget(self, load_key: str) -> None:
+        self._run("DELETE FROM {ledger} WHERE file_key = {0} AND load_key = {1}", self._file_key, load_key)
 
     def _take_out(self, entries: set[_Entry], column: str) -> None:
         for each in entries:
-            sql = "DELETE FROM {ledger} WHERE file_key = {0} AND load_key = {1}"
-            self._run(sql, self._file_key, each.load_key)
+            self._forget(each.load_key)
         for file_id in {each.file_id for each in entries}:
             sql = "SELECT target_table, file_name FROM {ledger} WHERE file_id = {0}"
             for target, name in self._run(sql, file_id).fetchall():

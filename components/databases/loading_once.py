@@ -119,7 +119,8 @@ def is_due(
     with session.using(stream.check_cancelled, writes=True) as driver:
         target = driver.identity(driver.table_name(settings.table)) if settings.table else "(SQL)"
         part, load = settings.ledger_part, context.run.caller_token
-        return claim(context, session, file, target, part, load, settings.on_changed, id_column)
+        is_upsert = settings.mode == "upsert"
+        return claim(context, session, file, target, part, load, settings.on_changed, id_column, is_upsert)
 
 
 def claim(
@@ -131,6 +132,7 @@ def claim(
     load: object,
     on_changed: OnChanged,
     id_column: Callable[[], str],
+    is_upsert: bool = False,
 ) -> bool:
     """Within `session.using`. `load` is equal for the attempts at one load, and differs between two."""
     writer = f"{owner.run.job.name}:{owner.component}" + (f"/{part}" if part else "")
@@ -143,4 +145,4 @@ def claim(
             f"This writer has loaded a part of {file.name}, so the ledger would take this one for a repeat.",
             'Tell the parts apart with "ledgerPart", or set "ledger" to false.',
         )
-    return Ledger(session, target, file, writer, owner).claim(on_changed, is_sibling, id_column)
+    return Ledger(session, target, file, writer, owner).claim(on_changed, is_sibling, id_column, is_upsert)

@@ -29,7 +29,8 @@ def intake(db, components=None, edges=EDGES, process=None, **settings):
         "failURL": "bad",
         "job": job,
     } | (process or {})
-    db.job({"intake": process}, kind="jobflow", records={"Row": {"n": "long"}}, parameters={"FROM": "in"})
+    records = {"Row": {"n": "long"}, "Keyed": {"id": "long", "n": "long"}}
+    db.job({"intake": process}, kind="jobflow", records=records, parameters={"FROM": "in"})
 
 
 def send(db, name, *numbers):
@@ -215,3 +216,53 @@ def test_rows_whose_folder_the_history_has_forgotten_are_not_given_to_the_first_
         sqlite.sql("update jobflow_ledger set file_name = 'acme/a.csv'")
         assert send(sqlite, "bolt/a.csv", 2).ok and send(sqlite, "acme/a.csv", 3).ok
         assert stored(sqlite) == [(2, 2), (3, 3)]
+
+
+UPSERT = LOAD | {"mode": "upsert", "key": "id", "onChanged": "append"}
+KEYED = [EDGES[0] | {"record": "Keyed"}]
+
+
+def send_version(db, number):
+    db.project.write("in/a.csv", f"id,n\n1,{number}\n")
+    db.project.succeed()
+
+
+def test_an_upsert_follows_a_return_to_an_earlier_version(db):
+    intake(db, edges=KEYED, **UPSERT)
+    for number in (1, 2, 1, 2, 1):
+        send_version(db, number)
+        assert stored(db) == [(number, 1)]
+    db.sql("update t set n = 7")
+    send_version(db, 1)
+    assert stored(db) == [(7, 1)]
+
+
+def test_an_insert_loads_an_earlier_version_only_once(sqlite):
+    intake(sqlite, onChanged="append")
+    assert all(send(sqlite, "a.csv", number).ok for number in (1, 2, 1))
+    assert stored(sqlite) == [(1, 1), (2, 1)]
+
+
+@pytest.mark.parametrize("source", [{}, {"fileSource": ""}])
+@pytest.mark.parametrize("times", [("2020", "2021"), ("2020", "2020"), ("2020", "2999")])
+def test_an_upsert_reads_a_ledger_timed_in_seconds_or_by_a_fast_clock(sqlite, times, source):
+    intake(sqlite, process=source, edges=KEYED, **UPSERT)
+    send_version(sqlite, 1)
+    send_version(sqlite, 2)
+    for row, year in enumerate(times, 1):
+        sqlite.sql(f"update jobflow_ledger set loaded_at = '{year}-01-01T00:00:00+00:00' where rowid = {row}")
+    intake(sqlite, edges=KEYED, **UPSERT)
+    for number in (1, 2):
+        send_version(sqlite, number)
+        assert stored(sqlite) == [(number, 1)]
+
+
+def test_two_upserts_into_one_table_both_follow_a_return(sqlite):
+    upsert = UPSERT | {"key": "n"}
+    split = {"type": "Filter", "filterExpression": "$in.0.n < 2"}
+    edges = [EDGES[0] | {"to": "split"}, {"from": "split", "to": "low"}, {"from": "split:1", "to": "high"}]
+    intake(sqlite, {"read": READ, "split": split, "low": upsert, "high": upsert}, edges)
+    assert send(sqlite, "a.csv", 1, 2).ok and send(sqlite, "a.csv", 0, 3).ok
+    sqlite.sql("delete from t")
+    assert send(sqlite, "a.csv", 1, 2).ok
+    assert stored(sqlite) == [(1, 1), (2, 1)]
