@@ -157,7 +157,7 @@ def test_an_http_request(project, shown, web, secrets):
     )
 
 
-@example(block("services", '"paging"'))
+@example(block("services", "meta.next_cursor"))
 def test_paging(project, shown, web):
     pages = {"data": [{"id": 1}], "meta": {"next_cursor": "c"}}, {"data": [{"id": 2}], "meta": {}}
     web.on("/orders", *((200, json.dumps(page)) for page in pages))
@@ -165,6 +165,16 @@ def test_paging(project, shown, web):
     assert web.requests[-1].path == "/orders?limit=500&cursor=c"
     read = {"type": "JSONReader", "fileURL": "data-tmp/orders.jsonl", "records": "data"}
     assert flow(project, {"read": read}, {}, ["read"]) == ["1", "2"]
+
+
+@example(block("services", "pageInfo"))
+def test_paging_with_graphql(project, shown, web):
+    pages = (
+        {"nodes": [{"id": id}], "pageInfo": {"endCursor": f"c{id}", "hasNextPage": id < 2}} for id in (1, 2)
+    )
+    web.on("/graphql", *((200, json.dumps({"data": {"orders": page}})) for page in pages))
+    flow(project, {"get": shown.json({"https://api.example.com/": web.url()})}, kind="jobflow")
+    assert [json.loads(each.body).get("variables") for each in web.requests] == [None, {"after": "c1"}]
 
 
 @example(block("services", "WebServiceClient"))
