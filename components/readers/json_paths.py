@@ -57,6 +57,27 @@ def _exact(node: Any) -> Any:
     return node | {"children": list(map(_exact, node["children"]))}
 
 
+def keys_of(expression: str) -> list[str]:
+    """The keys of a valid path such as `a.b`. Empty for any other expression."""
+
+    def steps(node: Any) -> list[Any]:
+        if node["type"] != "subexpression":
+            return [node]
+        return [step for child in node["children"] for step in steps(child)]
+
+    found = steps(jmespath.compile(expression).parsed)
+    return [step["value"] for step in found] if all(step["type"] == "field" for step in found) else []
+
+
+def descend(value: Any, keys: list[str]) -> tuple[int, Any]:
+    """How many of a path's keys are there, and the value at the last of those."""
+    for depth, key in enumerate(keys):
+        if not isinstance(value, dict) or key not in value:
+            return depth, value
+        value = value[key]
+    return len(keys), value
+
+
 def compile_path(expression: str) -> Callable[[Any], Any]:
     def refusal(error: Exception, verb: str, hint: str | None = None) -> JobflowError:
         reason = str(error).splitlines()[0][:200].split(", for expression")[0].rstrip(".:")

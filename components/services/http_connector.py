@@ -144,7 +144,7 @@ class HTTPConnector(Action):
         while pages.url:
             rows += await self._page(step, call, pages)
         if pages.doubt:
-            step.log(pages.doubt, "warn")
+            step.warn(pages.doubt)
         step.log(f"Pages: {pages.count:,}. Records: {pages.record_count:,}.")
         step.result["pageCount"] = pages.count
         return rows or {"outputFilePath": str(call.target), "recordCount": pages.record_count}

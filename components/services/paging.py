@@ -13,11 +13,19 @@ from pydantic import Field
 
 from jobflow.api import Settings, StepFailed
 
-from ..readers.json_paths import compile_path
+from ..readers.json_paths import compile_path, descend, keys_of
 from .web import excerpt, final, origin, parse_url
 
 # httpx's own reading misses rel="next last", and cuts a URL at a semicolon.
 _NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?;\s*rel\s*=\s*["']?(?:\w+ +)*next(?![\w-])""", re.IGNORECASE)
+# Names, as `_bare` gives them, that promise a further page.
+_LEADS_ON = re.compile(
+    r"x?(next(page|records)?(cursor|token|ur[il]|link|href|offset|key|marker)?"
+    r"|continuation(token)?|(end|after)?cursor|pagetoken|scrollid|has(more|next|nextpage))"
+)
+# What only a later page has: the way back, or where to start next time.
+_ONLY_LATER = re.compile(r"prev|before|sync_?token|delta_?link", re.IGNORECASE)
+_MORE_HINT = 'If the last page does look so, say in "more" how to know it'
 # Settings of which at most one may be given.
 _FOUND_IN, _SENT_IN, _FIRST = ("next", "nextHeader"), ("parameter", "bodyField"), ("first",)
 _NEEDS = {"link": (), "url": (_FOUND_IN,), "cursor": (_FOUND_IN, _SENT_IN), "page": (_FIRST,), "offset": ()}
@@ -71,6 +79,8 @@ class Pages:
                 content, paging.body_field, None
             )  # Refused now, and not only once there are two pages.
         self._seen: dict[bytes, int] = {}
+        self._known_paths: set[str] = set()
+        self._next_keys = keys_of(paging.next) if paging.next else []
         self.count = self.record_count = 0
         # Why the only page may not have been the last.
         self.doubt: str | None = None
@@ -93,35 +103,41 @@ class Pages:
         has_more = compile_path(paging.more)(body) if paging.more else True
         if not isinstance(has_more, bool):
             raise final(f'"{paging.more}" is neither true nor false in the response.')
+        lead = self._lead(response, body, records) if has_more else None
+        is_last = lead is False or lead in (None, "", [], {})
+        if is_last and has_more and self.count:
+            self._check_last(body, records, text)
+        elif lead is None and has_more and records and paging.by in ("url", "cursor"):
+            self._check_only(response, body)
+        self._known_paths.update(path for path, _ in _paths(body))
         self.count += 1
         self.record_count += len(records)
-        self.url = self._following(response, body, records) if has_more else None
+        self.url = None if is_last else self._following(response, lead)
         if self.url:
             self._check_progress(records)
         elif paging.more and has_more:
             raise final(f'"{paging.more}" says that there is more, but nothing leads to another page.')
         return len(records)
 
-    def _following(self, response: httpx.Response, body: Any, records: list[Any]) -> httpx.URL | None:
+    def _lead(self, response: httpx.Response, body: Any, records: list[Any]) -> Any:
+        """The link or cursor to the next page. Where pages are counted, whether there is one."""
         paging = self._paging
         if paging.by in ("page", "offset"):
-            return self._counted() if records else None
+            return bool(records)
         if paging.by == "link":
             link = _NEXT_LINK.search(response.headers.get("Link", ""))
-            return self._linked(response, link[1]) if link else None
+            return link and link[1]
         if paging.next_header:
-            expression, body = paging.next_header.lower(), dict(response.headers)
-            found = body.get(expression)
-        else:
-            expression = paging.next or ""
-            found = compile_path(expression)(body)
-        if found is None and records and self.count == 1:
-            self._check_name(expression, body)
-        if found is False or found in (None, "", [], {}):
-            return None
-        if type(found) not in (str, int) and not paging.body_field:
+            return response.headers.get(paging.next_header)
+        return compile_path(paging.next or "")(body)
+
+    def _following(self, response: httpx.Response, lead: Any) -> httpx.URL:
+        paging = self._paging
+        if paging.by in ("page", "offset"):
+            return self._counted()
+        if type(lead) not in (str, int) and not paging.body_field:
             raise final(f'"{paging.next}" is neither text nor a whole number in the response.')
-        return self._linked(response, str(found)) if paging.by == "url" else self._with(found)
+        return self._with(lead) if paging.by == "cursor" else self._linked(response, str(lead))
 
     def _counted(self) -> httpx.URL:
         done = self.count if self._paging.by == "page" else self.record_count
@@ -157,16 +173,44 @@ class Pages:
         if self.count >= self._paging.max_pages:
             raise final(f"There are more than {self.count:,} pages.", 'Raise "maxPages" in "paging".')
 
-    def _check_name(self, expression: str, body: Any) -> None:
-        """A misspelt name looks like the last page, where many servers leave the key out."""
-        paths = list(_paths(body))
-        if expression in paths or not re.fullmatch(r"[\w.-]+", expression):
+    def _check_last(self, body: Any, records: list[Any], text: str) -> None:
+        """An error that comes with the status 200 leads nowhere either, but is unlike the pages before it."""
+        parents = self._next_keys[:-1]
+        # In "links.next.href", the key that a last page drops is "next".
+        if parents and _bare(parents[-1]).startswith("next"):
+            parents = parents[:-1]
+        depth, reached = descend(body, parents)
+        if depth < len(parents) and reached is not None:
+            lost = ".".join(parents[: depth + 1])
+            message = f'The response has no "{lost}", which earlier pages had: {excerpt(self._mask(text))}.'
+            raise StepFailed(message, f'{_MORE_HINT}, as in "{lost} != `null`".')
+        for path, value in () if records else _paths(body):
+            if value and path not in self._known_paths and not _ONLY_LATER.search(path):
+                message = f'The response has no records, and is the first to have "{path}"'
+                raise StepFailed(f"{self._mask(message)}: {excerpt(self._mask(text))}.", f"{_MORE_HINT}.")
+
+    def _check_only(self, response: httpx.Response, body: Any) -> None:
+        """A wrong name looks like the last page, where many servers leave the key out."""
+        name, keys = self._paging.next or "", self._next_keys
+        if self._paging.next_header:
+            name, body = self._paging.next_header.lower(), dict(response.headers)
+        elif keys and descend(body, keys)[1] is None:
             return
+        paths, missing = dict(_paths(body)), f'The response has no "{name}"'
         for path in paths:
-            if _bare(path) == _bare(expression):
-                raise final(f'The response has no "{expression}".', f'Did you mean "{path}"?')
+            if _bare(path) == _bare(name):
+                raise final(f"{missing}.", f'Did you mean "{path}"?')
+        if self._paging.more:
+            return
+        for path, value in paths.items():
+            if value and _LEADS_ON.fullmatch(_bare(path)):
+                hint = f'Check the names in "paging". {_MORE_HINT}.'
+                raise final(f'{missing}, but its "{path}" points to another page.', hint)
+        if _NEXT_LINK.search(response.headers.get("Link", "")):
+            raise final(f"{missing}, but its Link header points to another page.", 'Set "by" to "link".')
         self.doubt = (
-            f'The first page has no "{expression}", so it is the last. It has: {", ".join(paths[:20])}.'
+            f'The first page has no "{name}", so it counts as the last. '
+            f"It has: {', '.join(list(paths)[:20])}. {_MORE_HINT}."
         )
 
 
@@ -189,9 +233,9 @@ def _with_field(content: str | None, path: str, value: object) -> str:
     return re.sub(f'"{mark}([^"]*)"', r"\1", json.dumps(body))
 
 
-def _paths(value: Any, above: str = "") -> Iterator[str]:
+def _paths(value: Any, above: str = "") -> Iterator[tuple[str, Any]]:
     for name, inner in value.items() if isinstance(value, dict) else ():
-        yield above + name
+        yield above + name, inner
         yield from _paths(inner, f"{above}{name}.")
 
 

@@ -144,3 +144,58 @@ def test_a_body_that_cannot_take_the_cursor_is_not_sent(project, web, content):
         {"get": fetch(web.url(), {"by": "cursor", "next": "n", "bodyField": "a.b"}, requestContent=content)}
     )
     assert 'not a JSON object in which "a.b" can be set' in project.fail() and not web.requests
+
+
+FIRST = {"data": [1], "meta": {"next": "a"}, "links": {"next": {"href": "?b"}}}
+
+
+def served(web, *pages):
+    return web.on("/", *((200, json.dumps(page)) for page in pages))
+
+
+@pytest.mark.parametrize(
+    ("paging", "page", "message"),
+    [
+        (CURSOR, {"data": [2]}, 'has no "meta", which earlier pages had'),
+        (CURSOR, {"data": [], "error": "quota"}, "quota"),
+        (CURSOR, {"data": [], "meta": {"error": "quota"}}, 'first to have "meta.error"'),
+        ({"by": "offset", "records": "data"}, {"data": [], "error": "quota"}, 'first to have "error"'),
+    ],
+)
+def test_a_degraded_page_is_not_the_last_and_is_tried_again(project, web, paging, page, message):
+    url = served(web, FIRST, page, FIRST, page, {"data": [], "meta": {}})
+    project.job({"get": fetch(url, paging)})
+    assert message in project.fail()
+    components = {"get": fetch(url, paging, retry=RETRY), "keep": keep('"" + $in.0.pageCount')}
+    project.job(components, "get > keep", dictionary=SEEN)
+    assert project.succeed()["seen"] == ["2", "2"]
+    assert web.requests[-1].path == web.requests[-2].path
+
+
+@pytest.mark.parametrize(
+    ("change", "page"),
+    [
+        ({}, {"data": [2], "meta": {}, "total": 2}),
+        ({}, {"data": [], "meta": {"previous": "a"}, "error": None}),
+        ({"next": "links.next.href"}, {"data": [2], "links": {}}),
+        ({"more": "meta != `null`"}, {"data": [2]}),
+    ],
+)
+def test_a_last_page_may_drop_the_cursor(project, web, change, page):
+    project.job({"get": fetch(served(web, FIRST, page), CURSOR | change)})
+    result = project.run()
+    assert (result.ok, result.warnings, len(web.requests)) == (True, [], 2)
+
+
+@pytest.mark.parametrize("name", ["meta.cursor", "pagination.next"])
+def test_an_only_page_with_another_cursor_fails(project, web, name):
+    url = served(web, {"data": [1], "meta": {"next_cursor": "a"}})
+    project.job({"get": fetch(url, CURSOR | {"next": name})})
+    assert '"meta.next_cursor" points to another page' in project.fail()
+
+
+@pytest.mark.parametrize(("meta", "warnings"), [({"position": "a"}, 1), ({"next": None}, 0)])
+def test_an_only_page_without_the_cursor_is_a_warning(project, web, meta, warnings):
+    project.job({"get": fetch(served(web, {"data": [1], "meta": meta}), CURSOR)})
+    result = project.run()
+    assert result.ok and ['has no "meta.next"' in each for each in result.warnings] == [True] * warnings
