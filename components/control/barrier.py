@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Callable
 from typing import Literal
 
@@ -23,6 +24,8 @@ from jobflow.api import (
 
 from .combine import next_tuple
 
+MAX_CAUSES_NAMED = 5
+
 
 class _Party:
     """A group of tokens as it gathers."""
@@ -32,6 +35,8 @@ class _Party:
         self._passes = passes
         self._group = Group()
         self._failed = 0
+        # For each of the first causes, how many tokens failed of it.
+        self._causes: Counter[str] = Counter()
         self._merged: Row = {}
         self._held = context.holding() if context.settings.output == "all" else None
 
@@ -45,6 +50,18 @@ class _Party:
         is_telling = has_passed if self._context.settings.criteria == "or" else not self._failed
         self._merged = self._merged | given if is_telling else given | self._merged
         self._failed += not has_passed
+        cause = None if has_passed else token.lineage.cause or token.row.get("errorMessage")
+        if cause and (str(cause) in self._causes or len(self._causes) < MAX_CAUSES_NAMED):
+            self._causes[str(cause)] += 1
+
+    def _failure(self) -> str:
+        said = f"{self._failed} of the group's {self._group.count} tokens failed"
+        if not self._causes:
+            return f"{said}."
+        lines = [cause + f" ({count} tokens)" * (count > 1) for cause, count in self._causes.items()]
+        if unnamed := self._failed - self._causes.total():
+            lines.append(f"And {unnamed} more.")
+        return f"{said}: {lines[0]}" if len(lines) == 1 else "\n  ".join([f"{said}:", *lines])
 
     async def release(self) -> None:
         context, size, joined = self._context, self._group.count, self._group.token()
@@ -53,9 +70,7 @@ class _Party:
         if has_passed:
             joined = joined.cleared()
         elif not output:
-            cause = joined.lineage.cause or self._merged.get("errorMessage")
-            message = f"{self._failed} of the group's {size} tokens failed" + (f": {cause}" if cause else ".")
-            raise Halt(message, token=joined)
+            raise Halt(self._failure(), token=joined)
         if self._held is None:
             await output.send(output.record.defaults | self._merged, joined)
             return

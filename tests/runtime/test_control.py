@@ -130,6 +130,16 @@ def test_a_failed_group_with_nowhere_to_go_fails_the_job(project):
     assert "1 of the group's 1 tokens failed: The script exited with status 2" in project.fail()
 
 
+def test_a_failed_group_names_its_first_causes(project):
+    each = numbered("a", "exit $((I == 2 ? 1 : I))", redirectErrorOutput=True)
+    project.job(
+        {"count": count(9), "a": each, "wait": {"type": "Barrier", "grouping": "all"}}, "count > a > wait"
+    )
+    error = project.fail()
+    assert [number for number in range(9) if f"status {number}" in error] == [1, 3, 4, 5, 6]
+    assert all(each in error for each in ("8 of the group's 9 tokens failed", "(2 tokens)", "And 2 more."))
+
+
 def test_token_gather_copies_by_name_and_simple_copy_by_position(project):
     other = {"type": "GetJobInput", "mapping": '$out.0.i = 7; $out.0.extra = "x";'}
     project.job(
