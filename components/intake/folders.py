@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from typing import Any
 
@@ -37,6 +38,10 @@ def _free_name(folder: Location, name: str) -> Location:
 
 def _stamp(file: Location) -> str | None:
     return (info := file.stat()) and f"{info.size} {info.modified}"
+
+
+def is_young(modified: datetime | None, min_age: timedelta | None) -> bool:
+    return bool(min_age and modified and datetime.now(UTC) - modified < min_age)
 
 
 class Claims:
@@ -126,6 +131,14 @@ class Tracked:
         if not (as_loaded and file == self.start) or _stamp(file) == as_loaded:
             return False
         return bool(self._hash(file) != self.state["hash"])
+
+    def may_be_arriving(self, min_age: timedelta | None) -> bool:
+        """Whether the incoming folder has a young file whose content this step has not had before."""
+        info = self.original.stat() if min_age else None
+        if not (info and is_young(info.modified, min_age) and self.current() == self.original):
+            return False
+        seen = {self.state.get("hash"), self.state.get("failedHash")}
+        return not self.state or self._hash(self.original) not in seen
 
     def finished_move(self) -> Location | None:
         """Where an earlier attempt put it, if that got so far."""

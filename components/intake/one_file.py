@@ -51,7 +51,8 @@ class FileStep:
         self._namesakes = namesakes
         self._claims = claims
         self._scratch: Path | None = None
-        self._is_superseded = False
+        # The field of the summary that counts the file, if it is left to another run.
+        self._left_as: str | None = None
         # The file as the latest child run had it.
         self._given: IntakeFile | None = None
         self._tracked = Tracked(step, self._folder(self._settings.incoming_url) / listed["name"], namesakes)
@@ -83,7 +84,7 @@ class FileStep:
         )
 
     def _take_up(self) -> bool:
-        """Find the file, and decide whether its child run goes on or starts anew. False if it is gone."""
+        """Find the file, and decide whether its child run goes on or starts anew. False if it is not to be had."""
         step, tracked = self._step, self._tracked
         was_archived = tracked.state.get("target") and not tracked.state.get("failedHash")
         if step.child_id and was_archived:
@@ -92,6 +93,8 @@ class FileStep:
         is_away = step.run.replay and not is_under_way and not tracked.current()
         if is_away and (later := self._file().later_run(step.run)):
             return self._give_way(later)
+        if tracked.may_be_arriving(self._settings.min_age):
+            return self._leave_young()
         is_repaired = bool(tracked.state) and tracked.bring_back()
         found = tracked.current()
         if found is None:
@@ -108,6 +111,15 @@ class FileStep:
         self._refuse_rivals(found)
         return True
 
+    def _leave_young(self) -> bool:
+        """A file that has been worked on keeps its run unfinished, since a new run would start it anew."""
+        said = f'{self._tracked.original} is younger than "minAge", and may still be growing'
+        if self._tracked.state:
+            raise JobflowError(f"{said}.", "It stays where it is. Resume once it is old enough.")
+        self._step.log(f"{said}, so it stays for a later run.")
+        self._left_as = "youngCount"
+        return False
+
     def _give_way(self, later_run: int) -> bool:
         """Whether an older copy should be loaded over a newer one is for the user to say."""
         tracked = self._tracked
@@ -118,7 +130,7 @@ class FileStep:
                 f"Delete that to go on without it, or move it to {tracked.original} to process it.",
             )
         self._step.log(f"{said}.")
-        self._is_superseded = True
+        self._left_as = "takenCount"
         return False
 
     def _refuse_rivals(self, file: Location) -> None:
@@ -138,10 +150,10 @@ class FileStep:
         row = {**self._listed, "status": status.FINISHED_OK, "policy": self._settings.on_error}
         try:
             if not await step.blocking(self._take_up):
-                if not self._is_superseded:
+                if not self._left_as:
                     step.warn(message := f"{name} had gone by the time that its turn came.")
                     step.audit(row["fileId"], name, status.SKIPPED, message)
-                return [row | {"isGone": True}]
+                return [row | {"isGone": True, "leftAs": self._left_as}]
         except _Rivalry as rivalry:
             return [await self._finish(row | {"status": status.ERROR, "errorMessage": str(rivalry)}, None)]
         outcome, result = await self._run_child()

@@ -1,7 +1,7 @@
+import copy
 import fnmatch
 from collections import Counter
-from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -32,7 +32,7 @@ from jobflow.ctl.text.regexes import compile_regex
 from jobflow.storage import StorageError
 
 from ..jobs.calling import RunSettings, check_call, check_passed, child_job, find_child
-from .folders import Claims
+from .folders import Claims, is_young
 from .one_file import FileStep
 from .sources import source_of
 from .turns import Turn
@@ -43,9 +43,8 @@ _ENTRIES = {
     "fileId": {"type": "long", "input": True},
 }
 _PLACE_SETTINGS = ("incomingURL", "connection", "pattern", "regex")
-_SUMMARY = Record.of(
-    status="string", errorMessage="string", fileCount="long", failedCount="long", recordCount="long"
-)
+_COUNTS = ("fileCount", "failedCount", "recordCount", "youngCount", "takenCount")
+_SUMMARY = Record.of(status="string", errorMessage="string", **dict.fromkeys(_COUNTS, "long"))
 _FILE = Record.of(
     name="string",
     path="string",
@@ -104,7 +103,10 @@ class ProcessFiles(Component):
 
     inputs = Ports(Port("in", "One pass over the folder for each token. With no edge, one in all."))
     outputs = Ports(
-        Port("out", "Once all files are done: `status`, `fileCount`, `failedCount` and `recordCount`."),
+        Port(
+            "out",
+            "At the end: `status`, `fileCount`, `failedCount`, `recordCount`, `youngCount` and `takenCount`.",
+        ),
         Port("error", "The same and `errorMessage`, after a failure. With no edge, the job fails."),
         Port(
             "files",
@@ -112,6 +114,13 @@ class ProcessFiles(Component):
         ),
     )
     sure_output = "out"
+    _heeds_age = True
+
+    def without_waits(self) -> Self:
+        """For a job test, whose files have only just been made."""
+        hasty = copy.copy(self)
+        hasty._heeds_age = False
+        return hasty
 
     def check(self, check: Check[Settings]) -> None:
         settings, self._mapping = check.settings, None
@@ -144,7 +153,10 @@ class ProcessFiles(Component):
         async def handle(token: Token) -> None:
             changes: Row = {}
             if not mapping or mapping.transform(token, (token.row,), (changes,)):
-                await _Pass(context, api.overridden(context.settings, changes), self._child, token).run()
+                settings = api.overridden(context.settings, changes)
+                if not self._heeds_age:
+                    settings = settings.model_copy(update={"min_age": None})
+                await _Pass(context, settings, self._child, token).run()
 
         await context.for_each_token(handle)
 
@@ -205,16 +217,15 @@ class _Pass:
 
     def _list(self, step: Step[ProcessFiles.Settings]) -> list[Row]:
         settings, folder = self._settings, self._folder
-        names, young = {}, 0
-        latest = datetime.now(UTC) - settings.min_age if settings.min_age else None
+        # What an earlier attempt listed may be in the fail folder by now, and still has to be seen to.
+        names, young = dict(step.remembered(f"listed in {folder}") or {}), 0
         for each in folder.children():
             if (info := each.describe()).is_file and (canonical := _canonical(settings, each.name)):
-                if latest and info.modified and info.modified > latest:
+                if each.name not in names and is_young(info.modified, settings.min_age):
                     young += 1
                 else:
                     names[each.name] = canonical
-        # What an earlier attempt listed may be in the fail folder by now, and still has to be seen to.
-        names = (step.remembered(f"listed in {folder}") or {}) | names
+        step.result["youngCount"] = young
         found = f"Found {_files(len(names))} in {folder}"
         found += f', beside {young:,} younger than "minAge".' if young else "."
         if not (names or settings.allow_empty):
@@ -233,10 +244,12 @@ class _Pass:
     async def _listing(self, step: Step[ProcessFiles.Settings]) -> list[Row]:
         await self._turn.take()
         try:
-            return await step.blocking(self._list, step)
+            rows = await step.blocking(self._list, step)
         except StorageError as error:
             step.carried = error
-            return [{"status": status.ERROR, "errorMessage": str(error)}]
+            rows = [{"status": status.ERROR, "errorMessage": str(error)}]
+        # It is a row of the result so that a resume has it too.
+        return [*rows, {"youngCount": young}] if (young := step.result.pop("youngCount", 0)) else rows
 
     async def run(self) -> None:
         context, settings = self._context, self._settings
@@ -249,6 +262,7 @@ class _Pass:
                 return
             self._turn.reserve()
             self._done.add(listing.token)
+            self._counts["youngCount"] = sum(row.get("youngCount", 0) for row in listing.results)
             if any("errorMessage" in row for row in listing.results):
                 self._fatal.append((listing, step.carried))
             else:
@@ -258,10 +272,11 @@ class _Pass:
     async def _process_all(self, listing: Outcome) -> None:
         # Files of one canonical name never run at once, since one may be unpacked onto the other.
         namesakes: dict[int, list[Row]] = {}
-        for row in listing.results:
+        files = [row for row in listing.results if "fileId" in row]
+        for row in files:
             namesakes.setdefault(row["fileId"], []).append(row)
-        groups, self._untried = iter(namesakes.values()), len(listing.results)
-        claims = Claims(self._folder, [row["name"] for row in listing.results])
+        groups, self._untried = iter(namesakes.values()), len(files)
+        claims = Claims(self._folder, [row["name"] for row in files])
 
         async def take() -> list[Row] | None:
             return None if self._has_stopped else next(groups, None)
@@ -290,7 +305,11 @@ class _Pass:
             return await file.perform(step)
 
         outcome = await context.perform(step, perform)
-        if outcome is None or (row := outcome.results[0]).get("isGone"):
+        if outcome is None:
+            return True
+        if (row := outcome.results[0]).get("isGone"):
+            if count := row.get("leftAs"):
+                self._counts[count] += 1
             return True
         self._done.add(outcome.token)
         has_failed = row["status"] != status.FINISHED_OK
@@ -306,7 +325,7 @@ class _Pass:
 
     async def _report(self) -> None:
         context, done = self._context, self._done.token()
-        counts = {name: int(self._counts[name]) for name in ("fileCount", "failedCount", "recordCount")}
+        counts = {name: int(self._counts[name]) for name in _COUNTS}
         row = {"errorMessage": None, **self._token.row, **counts, "status": status.FINISHED_OK}
         if not self._fatal:
             await context.output("out").send(row, self._token.following(done))

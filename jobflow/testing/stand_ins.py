@@ -167,6 +167,8 @@ class CaseSession(Session):
         if reply:
             return _StandIn(reply)
         self.fence.inspect(context, context.settings)
+        if not self._spec.real_time and hasattr(component, "without_waits"):
+            return cast(Component, component.without_waits())
         return component
 
     def _note_call(self, name: str, describe: Callable[[], Row]) -> None:

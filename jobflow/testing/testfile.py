@@ -96,7 +96,9 @@ class CaseSpec(Settings):
     replace: dict[str, Annotated[list[Answer], Field(min_length=1), _listed(Answer)]] = Field(
         {}, description='By "id" or "caller/id": an answer, or one for each call, the last of which repeats.'
     )
-    real_time: bool = Field(False, description="Wait out Sleep and the delays between attempts.")
+    real_time: bool = Field(
+        False, description="Wait out Sleep and the delays between attempts, and heed ProcessFiles' `minAge`."
+    )
     timeout: Duration = Field("1m", validate_default=True, description="Fail the case after this long.")
     expect: Expectations = Field(default_factory=Expectations.model_construct)
 

@@ -540,3 +540,50 @@ def test_a_name_that_recurs_does_not_wait_where_the_next_would_overwrite_it(proj
         other.execute("begin immediate")
         assert "holds a lock" in project.fail()
     assert where(project) == ["bad/a.csv", "done/a.csv"]
+
+
+COUNTS = {"sum": keep('$in.0.fileCount + "/" + $in.0.youngCount + "/" + $in.0.takenCount')}
+
+
+def age(project, *names):
+    for name in names:
+        os.utime(project / f"in/{name}.csv", (1, 1))
+
+
+def test_a_resume_leaves_files_that_are_being_sent_again(project):
+    drop(project, a="n\nx\n", b="n\n2\n", c="n\n3\n")
+    age(project, "a", "b")
+    intake(project, LOAD, "intake > sum", others=COUNTS, minAge="1h")
+    project.fail()
+    drop(project, a="n\n1", b="n\n2")
+    assert 'a.csv is younger than "minAge"' in project.resume().error
+    assert where(project) == ["bad/a.csv", "in/a.csv", "in/b.csv", "in/c.csv"]
+    drop(project, a="n\n10\n")
+    age(project, "a")
+    assert project.resume().dictionary["seen"] == ["1/2/0"]
+    assert rows(project) == [(10, 1)]
+    assert where(project) == ["bad/a.csv", "done/a.csv", "in/b.csv", "in/c.csv"]
+
+
+def test_a_repair_in_the_fail_folder_need_not_be_old(project):
+    drop(project, a="n\nx\n")
+    age(project, "a")
+    intake(project, LOAD, minAge="1h")
+    project.fail()
+    project.write("bad/a.csv", "n\n1\n")
+    assert project.resume().ok
+    assert rows(project) == [(1, 1)]
+
+
+def test_the_summary_tells_why_no_file_was_processed(project):
+    intake(project, LOAD, "intake > sum", others=COUNTS, minAge="1h")
+    project.write("job.json", project.read("job.json").replace("db.sqlite", "db.sqlite?timeout=0"))
+    drop(project, a="n\n1\n")
+    assert project.succeed()["seen"] == ["0/1/0"]
+    age(project, "a")
+    with closing(sqlite3.connect(project / "db.sqlite")) as other:
+        other.execute("begin immediate")
+        project.fail()
+    assert project.succeed()["seen"] == ["1/0/0"]
+    assert project.resume(2).dictionary["seen"] == ["0/0/1"]
+    assert project.succeed()["seen"] == ["0/0/0"]

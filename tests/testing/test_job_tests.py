@@ -206,3 +206,12 @@ def test_a_name_too_long_for_a_file_is_a_missing_file(project):
     assert "expected: a file" in failures(project, expect={"files": {"x" * 5000: "text"}})
     with pytest.raises(InvalidJob, match="There is no file"):
         failures(project, files={"a": {"copy": "x" * 5000}})
+
+
+@pytest.mark.parametrize(("real_time", "taken"), [(False, 1), (True, 0)])
+def test_given_files_are_old_enough_unless_time_is_real(project, real_time, taken):
+    child = {"components": {"use": {"type": "Success"}}}
+    intake = {"type": "ProcessFiles", "incomingURL": "in", "minAge": "5m", "job": child}
+    project.job({"intake": intake, "end": {"type": "Success"}}, "intake > end")
+    expect = {"tokens": [{"to": "end", "records": [{"fileCount": taken, "youngCount": 1 - taken}]}]}
+    assert failures(project, files={"in/a.csv": "x"}, realTime=real_time, expect=expect) == ""
