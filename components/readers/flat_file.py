@@ -1,9 +1,10 @@
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
-from jobflow.api import Check, Fault, InputFile, Reader, Record, Table, text_record
+from jobflow.api import Check, Fault, InputFile, JobflowError, Reader, Record, Table, text_record
 
 from .flat_file_chunks import MAX_RECORD_BYTES, Chunks
 from .flat_file_layout import HEAD_BYTES, Layout, find_layout
@@ -11,6 +12,7 @@ from .flat_file_mixed import Mixed
 from .flat_file_numbers import locales_of
 from .flat_file_rows import Delimited, Fixed, TextRow, miscount
 from .flat_file_settings import FlatFileSettings
+from .footers import check_footer
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,6 +38,8 @@ class FlatFileReader(Reader):
             check.error('Only records with "widths" can do without a delimiter.', setting="recordDelimiter")
         elif settings.record_delimiter == "" and settings.skip_footer_rows:
             check.error("Without a record delimiter, a file has no lines to skip.", setting="skipFooterRows")
+        elif settings.footer_pattern is not None and not settings.skip_footer_rows:
+            check.error('"footerPattern" needs "skipFooterRows".', setting="footerPattern")
         elif settings.widths and settings.delimiter:
             check.error('A file has either "widths" or a "delimiter".', setting="delimiter")
         super().check(check)
@@ -54,6 +58,14 @@ class FlatFileReader(Reader):
                 yield table
         elif file.settings.has_header and not file.settings.allow_empty:
             file.warn('The file has not even a header. Set "allowEmpty" if that may happen.')
+        if file.settings.skip_footer_rows:
+            chunks.release_footer()
+            if not (layout or file.settings.has_header):
+                # All that the file has counts as its footer, which need not fit the record.
+                with suppress(JobflowError):
+                    layout = find_layout(file, chunks)
+            if layout:
+                check_footer(file, _Body(file, chunks, layout).footer())
 
 
 class _Body:
@@ -72,6 +84,16 @@ class _Body:
                 yield table
             else:
                 yield from self._exact_tables(chunk)
+
+    def footer(self) -> Table:
+        rows, lines, chunks = list[TextRow](), list[int](), self._chunks
+        # A footer is often written by other means, in another encoding.
+        for row in self._splitter.rows(chunks.take().decode(errors="replace")):
+            if not row.is_blank:
+                rows.append(row)
+                lines.append(chunks.line)
+            chunks.line += row.lines
+        return self._of_rows(rows, lines)
 
     def _hurried(self, chunk: bytes) -> Table | None:
         """After a chunk with several odd rows, the next is taken to have some too."""

@@ -9,6 +9,7 @@ from .flat_file_settings import FlatFileSettings
 
 CHUNK_BYTES = 8 << 20
 MAX_RECORD_BYTES = 16 << 20
+_DOS_END = b"\x1a"
 LINE_END = r"\r\n?|\n"
 
 
@@ -78,7 +79,7 @@ class Chunks:
         """Hold back the lines that are the footer if the file ends here."""
         settings, at = self._file.settings, len(block)
         ending = self._ending.encode() if self._ending else b"\n" if b"\n" in block else b"\r"
-        blanks = b" \t\r\n" + (settings.delimiter or ",;|").encode()
+        blanks = b" \t\r\n" + _DOS_END + (settings.delimiter or ",;|").encode()
         # The last line of a block may be a part of one.
         left = settings.skip_footer_rows + (not self._is_drained)
         while left and at > 0:
@@ -89,6 +90,10 @@ class Chunks:
         if len(self._footer) > MAX_RECORD_BYTES:
             raise self.error(f"The footer is longer than the limit of {MAX_RECORD_BYTES >> 20} MB.")
         return block[:at]
+
+    def release_footer(self) -> None:
+        """Once all else is taken, let the footer come next."""
+        self._pending, self._footer = self._footer.rstrip(b"\r\n" + _DOS_END), b""
 
     def _last_end(self, block: bytes) -> int:
         if self._is_drained:

@@ -4,6 +4,8 @@ from pydantic import Field
 
 from jobflow.api import TextReaderSettings
 
+from .footers import FooterPattern
+
 
 class FlatFileSettings(TextReaderSettings):
     header: bool | None = Field(
@@ -30,6 +32,7 @@ class FlatFileSettings(TextReaderSettings):
         ge=0,
         description="Lines to pass over at the end of each file, such as totals. Blank ones do not count.",
     )
+    footer_pattern: FooterPattern = None
     skip_blank_rows: bool = Field(True, description="If false, a row without values is read like any other.")
     ignore_field_count: bool = Field(
         False, description="Fill a short row with nulls, and drop the rest of a long one."

@@ -1,10 +1,11 @@
 import re
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import chain, islice, repeat, tee
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from pydantic import Field
 from jobflow import api
 from jobflow.api import Fault, InputFile, JobflowError, Record, Table
 
+from .footers import FooterPattern, check_footer
 from .spreadsheet_cells import UNCOMPUTED, column_of, is_blank, text_of, with_microsecond
 
 ROWS_PER_TABLE = 4096
@@ -42,6 +44,7 @@ class SpreadsheetReaderSettings(api.ReaderSettings):
         ge=0,
         description="Rows to pass over at the end of each sheet, such as totals. Blank ones do not count.",
     )
+    footer_pattern: FooterPattern = None
     columns: dict[str, Number | Letters] = Field(
         {},
         description="The column of a field that is not found by heading: its letters, or its number from 1.",
@@ -62,6 +65,8 @@ class SpreadsheetReader(api.Reader):
 
     def check(self, check: api.Check[SpreadsheetReaderSettings]) -> None:
         super().check(check)
+        if check.settings.footer_pattern is not None and not check.settings.skip_footer_rows:
+            check.error('"footerPattern" needs "skipFooterRows".', setting="footerPattern")
         if declared := check.declared("out"):
             for name in check.settings.columns.keys() - declared.fields.keys():
                 hint = api.did_you_mean(name, declared.fields)
@@ -183,12 +188,13 @@ class _Sheet:
             if type(cells[0]) is float or not all(map(is_blank, cells)):
                 yield number, cells
 
-    def _body(self) -> Iterator[Row]:
-        rows = self._rows(self._header[0] + 1 if self._header else self._settings.start_row or 1)
-        if not (footer := self._settings.skip_footer_rows):
-            return rows
-        rows, ahead = tee(rows)
-        return (row for row, _ in zip(rows, islice(ahead, footer, None), strict=False))
+    def _body(self, footer: deque[Row] | None = None) -> Iterator[Row]:
+        """The rows that it passes over at the end are left in `footer`."""
+        held = deque[Row]() if footer is None else footer
+        for row in self._rows(self._header[0] + 1 if self._header else self._settings.start_row or 1):
+            held.append(row)
+            if len(held) > self._settings.skip_footer_rows:
+                yield held.popleft()
 
     def _find_header(self) -> Row | None:
         start = self._settings.start_row
@@ -243,9 +249,9 @@ class _Sheet:
         return found | self._placed
 
     def tables(self) -> Iterator[Table]:
-        rows = self._body()
+        rows = self._body(footer := deque[Row]())
         first = list(islice(rows, 1))
-        if not (first or self._header):
+        if not (first or footer or self._header):
             if self._others and not self._settings.allow_empty:
                 hint = f'Name one in "sheet", or set "allowEmpty". The others are: {", ".join(self._others[:30])}.'
                 raise self._file.error("The first sheet is empty.", hint)
@@ -253,6 +259,10 @@ class _Sheet:
         places, rows = self._places(), chain(first, rows)
         while batch := list(islice(rows, ROWS_PER_TABLE)):
             yield self._table(batch, places)
+        if self._settings.skip_footer_rows:
+            table = self._table(list(footer), places)
+            columns = {name: cells for name, cells in table.columns.items() if name in places}
+            check_footer(self._file, table._replace(columns=columns))
 
     @cached_property
     def _fine_times(self) -> dict[int, dict[int, int]]:

@@ -14,7 +14,7 @@ from jobflow.ctl.types import Field, Record
 from jobflow.errors import JobflowError
 from jobflow.model.settings import SettingsT
 from jobflow.reading.headings import Headings, filled
-from jobflow.reading.table import Fault
+from jobflow.reading.table import Fault, Table
 from jobflow.runtime.tokens import Origin
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ class InputFile(Generic[SettingsT]):
         # A reader sets this if the tables take little memory and outlast the file, so that they may wait.
         self.is_small = False
         self.unseen: list[str] = []
+        # Fields of which the file shows neither that they are there nor that they are missing.
+        self.unjudged: set[str] = set()
         # For fields that declare none, the locale that the file's numbers show.
         self.locales: dict[str, str] = {}
         self.rejected: list[tuple[Fault, int | None, str | None]] = []
@@ -115,6 +117,22 @@ class InputFile(Generic[SettingsT]):
         part = copy(self)
         part.record, part.headings = record, Headings(record)
         return part
+
+    def valid_rows(self, table: Table) -> list[int]:
+        """The indexes of the rows that would be good records, with day and month in either order."""
+        from jobflow.reading.values import readers_of
+
+        settings: Any = self.settings
+        return [
+            at
+            for at in range(table.height)
+            if at not in table.faults
+            and all(
+                reader.may_read(table.columns[name][at], self.locales.get(name))
+                for reader in readers_of(self.record, settings, self.zone)
+                if (name := reader.field.name) in table.columns
+            )
+        ]
 
     def note_unseen(self, fields: Iterable[Field]) -> None:
         """Fields that none of the file's records had."""

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import tzinfo
 from decimal import ROUND_DOWN, Decimal
 from functools import lru_cache
@@ -16,7 +17,7 @@ from jobflow.ctl.types import NUMERIC_KINDS, Field, Record
 from jobflow.errors import JobflowError
 from jobflow.model.values import coerce, to_text
 from jobflow.reading.dates import DateReader
-from jobflow.reading.day_order import DayOrder
+from jobflow.reading.day_order import DayOrder, OrderInDoubt
 from jobflow.reading.settings import ReaderSettings
 from jobflow.reading.table import Fault
 from jobflow.text import storable
@@ -92,6 +93,14 @@ class ValueReader:
         if self.field.default is None:
             raise JobflowError("It is empty, but the field may not be null.")
         return deep_copy(self.field.default)
+
+    def may_read(self, value: Any, locale: str | None) -> bool:
+        """Whether the value is valid with day and month in either order."""
+        for order in ("dM", "Md"):
+            with suppress(JobflowError, OrderInDoubt):
+                self.adapted(order, locale).read(value)
+                return True
+        return False
 
     def read_all(self, values: Sequence[Any]) -> tuple[list[Any], dict[int, Fault]]:
         """The values, with None and a fault at the index of each bad one."""

@@ -161,6 +161,7 @@ def test_chunks_agree_with_single_rows(project, monkeypatch, seed):
     fields = dict(list({"a": "string", "b": "long", "c": "string"}.items())[:width]) | {"line": "long"}
     settings = {"trim": rng.random() < 0.3, "ignoreFieldCount": rng.random() < 0.2, "lineField": "line"}
     settings |= {"skipBlankRows": rng.random() < 0.8, "skipFooterRows": rng.choice([0, 0, 2])}
+    settings |= {"footerPattern": ""} if settings["skipFooterRows"] else {}
     if seed % 8:
         content, settings["delimiter"] = damaged_file(rng, delimiter, width), delimiter
     else:

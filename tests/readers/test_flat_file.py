@@ -380,3 +380,30 @@ def test_many_small_files_keep_their_order_and_their_own_faults(project, odd, da
     assert usual == [(id, f"in/{id:02}.csv", n) for id in range(20) for n in range(1, 251)]
     assert [at.day for id, at, *_ in outcome.values if id < 0] == [day] * bool(day)
     assert [(each["file"], each["line"]) for each in outcome.bad] == [("in/07.csv", 252)] * (not day)
+
+
+PAYMENT = {"id": "string", "day": "date", "amount": "decimal(9,2)"}
+
+
+@sizes
+def test_a_record_does_not_pass_for_a_footer(project, size):
+    content = "id;day;amount\n" + "1;25/03/2024;1,50\n" * size + "2;03/04/2024;2,50\n"
+    error = read(project, content, PAYMENT, skipFooterRows=1).error
+    assert f"line {size + 2}" in error and '"2;03/04/2024;2,50", which reads as a record' in error
+
+
+def test_an_only_record_does_not_pass_for_a_footer(project):
+    assert "reads as a record" in read(project, "1,a\n", PAIR, skipFooterRows=1, header=False).error
+    assert read(project, "END\n", PAIR, skipFooterRows=1, header=False).error is None
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r\n\x1a", "\x1a", "\n\x1a\n"])
+def test_a_total_is_a_footer_and_ctrl_z_is_none(project, end):
+    outcome = read(project, f"id;day;amount\r\n1;;1.00\r\nTOTAL;;1.00{end}", PAYMENT, skipFooterRows=1)
+    assert (len(outcome.values), outcome.warnings) == (1, [])
+
+
+def test_a_footer_must_match_its_pattern(project):
+    start, settings = "id;day;amount\n1;;1.00\n", {"skipFooterRows": 1, "footerPattern": "^TRL;"}
+    assert len(read(project, start + "TRL;;1.00", PAYMENT, **settings).values) == 1
+    assert 'does not match "footerPattern"' in read(project, start + "2;20", PAYMENT, **settings).error

@@ -9,7 +9,7 @@ from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import Table, TableCell, TableRow
 from odf.text import P
 
-from tests.readers.formats import read, refusal, sent
+from tests.readers.formats import read, reader_job, refusal, sent
 
 READER, ITEM = "SpreadsheetReader", {"id": "long", "name": "string"}
 TITLED = [[], [None, "Report"], [], [None, " NAME ", "Id"], [None, "a", 1], [None, " "], [None, 870, 2]]
@@ -183,3 +183,15 @@ def test_microseconds_are_kept_and_rounding_errors_are_not(project):
 def test_a_footer_is_passed_over(project):
     workbook(project, [["id", "name"], [1, "a"], [], ["Total", 1], [" "]])
     assert read(project, READER, "in", ITEM, skipFooterRows=1) == [(1, "a")]
+
+
+def test_a_record_does_not_pass_for_a_footer(project):
+    workbook(project, [["id", "name"], [1, "a"], [2, "b"]])
+    assert "reads as a record" in refusal(project, READER, "in", ITEM, skipFooterRows=1)
+    assert read(project, READER, "in", ITEM, skipFooterRows=1, footerPattern="^2\tb") == [(1, "a")]
+
+
+def test_a_note_that_reads_as_a_record_is_a_warning(project):
+    workbook(project, [["id", "name"], [1, "a"], [None, "Printed today"]])
+    [warning] = reader_job(project, READER, "in", ITEM, skipFooterRows=1).run().warnings
+    assert "Printed today" in warning
