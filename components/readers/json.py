@@ -54,10 +54,32 @@ def _compile(expression: str) -> Callable[[Any], Any]:
     return compile_path(expression)
 
 
-def _field_path(expression: str, depth: int) -> Callable[[Node], Any]:
+def _upward(expression: str) -> tuple[int, str]:
+    """How many levels a field's expression goes up, and the rest of it."""
     rest, ups = expression.strip(), 0
     while rest.startswith("../"):
         rest, ups = rest[3:], ups + 1
+    return ups, rest
+
+
+def _presence(expression: str) -> Callable[[Node], bool | None]:
+    from .json_paths import descend, keys_of, parent_path
+
+    ups, rest = _upward(expression)
+    keys, parent = keys_of(rest), parent_path(rest)
+
+    def has(node: Node) -> bool | None:
+        for _ in range(ups):
+            node = node[3]
+        if parent(node[0]) is None:
+            return None
+        return bool(keys) and descend(node[0], keys)[0] == len(keys)
+
+    return has
+
+
+def _field_path(expression: str, depth: int) -> Callable[[Node], Any]:
+    ups, rest = _upward(expression)
     if ups > depth:
         hint = 'List an expression for each level in "records", such as ["customers", "orders"].'
         raise JobflowError(f'"{expression}" goes up more levels than there are.', hint)
@@ -77,6 +99,10 @@ class JSONLevel(Level[Node]):
         self.steps = [(each, _compile(each)) for each in ([written] if isinstance(written, str) else written)]
         self.depth: int = len(self.steps) + (self.parent.depth if self.parent else 0)
         self.paths = {name: _field_path(each, self.depth) for name, each in self.settings.fields.items()}
+        self._presences = {name: _presence(each) for name, each in self.settings.fields.items()}
+
+    def has(self, name: str, node: Node) -> bool | None:
+        return self._presences[name](node)
 
     def select(self, parent: Node) -> list[Node]:
         nodes = [parent]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import jmespath
@@ -57,16 +58,29 @@ def _exact(node: Any) -> Any:
     return node | {"children": list(map(_exact, node["children"]))}
 
 
+def _steps(node: Any) -> list[Any]:
+    if node["type"] not in ("subexpression", "index_expression"):
+        return [node]
+    return [step for child in node["children"] for step in _steps(child)]
+
+
 def keys_of(expression: str) -> list[str]:
     """The keys of a valid path such as `a.b`. Empty for any other expression."""
+    steps = _steps(jmespath.compile(expression).parsed)
+    return [step["value"] for step in steps] if all(step["type"] == "field" for step in steps) else []
 
-    def steps(node: Any) -> list[Any]:
-        if node["type"] != "subexpression":
-            return [node]
-        return [step for child in node["children"] for step in steps(child)]
 
-    found = steps(jmespath.compile(expression).parsed)
-    return [step["value"] for step in found] if all(step["type"] == "field" for step in found) else []
+def parent_path(expression: str) -> Callable[[Any], Any]:
+    """Finds what a valid expression takes its last step from, as `a[0]` for `a[0].b`."""
+    above: Any = {
+        "type": "subexpression",
+        "children": _steps(_exact(jmespath.compile(expression).parsed))[:-1],
+    }
+    return partial(_interpreter().visit, above)
+
+
+def _interpreter() -> TreeInterpreter:
+    return TreeInterpreter(jmespath.Options(custom_functions=_Functions()))
 
 
 def descend(value: Any, keys: list[str]) -> tuple[int, Any]:
@@ -88,7 +102,7 @@ def compile_path(expression: str) -> Callable[[Any], Any]:
     except (JMESPathError, RecursionError) as error:
         hint = "Put a name with spaces or signs in double quotes, and a number in backticks."
         raise refusal(error, "is not valid", hint) from None
-    visit = TreeInterpreter(jmespath.Options(custom_functions=_Functions())).visit
+    visit = _interpreter().visit
 
     def search(value: Any) -> Any:
         try:

@@ -63,6 +63,12 @@ class XMLLevel(Level[Any]):
                 yield inner.records, True
             yield from inner.outward(depth + inner.records.least_depth)
 
+    def has(self, name: str, node: Any) -> bool | None:
+        holder = self.xpaths[name].holder
+        return (
+            None if holder and not any(len(each) or attributes_of(each) for each in holder(node)) else False
+        )
+
     def select(self, parent: Any) -> list[Any]:
         return self.records.elements(parent)
 

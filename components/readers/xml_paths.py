@@ -72,6 +72,9 @@ class XPath:
         self.ups = upward["up"].count("../") if upward else None
         self.child = upward["child"] if upward else None
         self._downward = XPath(expression[upward.end("up") :], namespaces) if upward else None
+        # Of a plain path downwards, such as `a/b/@c`: the elements that its last step starts from.
+        inner = re.fullmatch(rf"({_STEP}(?:/{_STEP})*)/@?{_STEP}", expression)
+        self.holder = XPath(inner[1], namespaces) if inner else None
         words = [_in_namespaces(token, role, namespaces) for token, role in tokens]
         bound = {prefix or _DEFAULT_PREFIX: uri for prefix, uri in namespaces.items() if uri}
         try:

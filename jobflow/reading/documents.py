@@ -60,7 +60,7 @@ class DocumentReader(Reader):
         top = self._levels(file.settings, file.record)
         for nodes in self.nodes(file, top):
             yield top.table(file, nodes)
-        file.note_unseen(top.unseen())
+        top.note_unseen(file)
 
     def _levels(self, settings: Any, record: Record, port: str = "out", parent: Any = None) -> Level[Any]:
         level = self.level(port, record, settings, parent)

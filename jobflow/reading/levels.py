@@ -1,6 +1,6 @@
 """The records of one output port, as they are picked from a document's nodes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from jobflow.ctl.types import Field, Record, Type
@@ -68,7 +68,12 @@ class Level(Generic[NodeT]):
         self.prepare()
         self._by_name = Record(field for field in record if field.name not in self.paths)
         self.goes_by_name = bool(len(self._by_name)) or not (self.paths or len(record) or parent)
-        self._unseen: set[str] | None = None
+        # The fields that a record had, and those that one lacked where they belong.
+        self._seen, self._lacked = set[str](), set[str]()
+
+    def has(self, name: str, node: NodeT) -> bool | None:
+        """Whether a field whose path gave null is there. None if what would hold it is not there either."""
+        return False
 
     def discover(self, nodes: Sequence[NodeT]) -> Record:
         if self.paths:
@@ -86,12 +91,7 @@ class Level(Generic[NodeT]):
         found |= {name: each_value(find, nodes, name, faults) for name, find in self.paths.items()}
         columns = {name: self.column(self.record[name], values, faults) for name, values in found.items()}
         if len(faults) < len(nodes):
-            seen = {
-                name
-                for name, values in found.items()
-                if name not in self.paths or any(v is not None for v in values)
-            }
-            self._unseen = (set(self.record.fields) if self._unseen is None else self._unseen) - seen
+            self._note_presence(found, nodes, faults)
         inner = [each.inside(file, nodes, faults) for each in self.inner]
         return Table(
             columns,
@@ -101,6 +101,19 @@ class Level(Generic[NodeT]):
             faults,
             inner,
         )
+
+    def _note_presence(
+        self, found: dict[str, Sequence[Any]], nodes: Sequence[NodeT], faults: dict[int, Fault]
+    ) -> None:
+        for name in self.record.fields.keys() - self._seen:
+            if name in self.paths and all(value is None for value in found[name]):
+                answers = {self.has(name, node) for at, node in enumerate(nodes) if at not in faults}
+            else:
+                answers = {name in found}
+            if True in answers:
+                self._seen.add(name)
+            elif False in answers:
+                self._lacked.add(name)
 
     def _columns_by_name(
         self, file: InputFile[Any], records: list[dict[str, Any]], faults: dict[int, Fault]
@@ -130,8 +143,10 @@ class Level(Generic[NodeT]):
                 indexes += [index] * len(found)
         return Inner(self.port, self.table(file, nodes), indexes)
 
-    def unseen(self) -> Iterator[Field]:
-        """The fields that no record had, on this level and those inside."""
-        yield from (field for field in self.record if field.name in (self._unseen or ()))
+    def note_unseen(self, file: InputFile[Any]) -> None:
+        """Tell the file of the fields that no record had, on this level and those inside."""
+        absent = [field for field in self.record if field.name not in self._seen]
+        file.note_unseen(field for field in absent if field.name in self._lacked)
+        file.unjudged |= {field.label or field.name for field in absent if field.name not in self._lacked}
         for each in self.inner:
-            yield from each.unseen()
+            each.note_unseen(file)

@@ -213,7 +213,8 @@ class Reader(DataComponent):
 
     def _read_files(self, stream: Stream[ReaderSettings], delivery: "Delivery") -> None:
         settings, context = stream.settings, stream.context
-        left, unseen = settings.max_records, None
+        left, unseen = settings.max_records, dict[str, None]()
+        never_seen: set[str] | None = None
         with self._open(stream) as found:
             for number, opened in enumerate(found):
                 stream.check_cancelled()
@@ -231,12 +232,13 @@ class Reader(DataComponent):
                     _report_unseen(file.name, file.unseen, settings, delivery)
                 elif count:
                     # Contents are pages of one whole, and a short one may well lack a key.
-                    unseen = (
-                        file.unseen if unseen is None else [each for each in unseen if each in file.unseen]
-                    )
+                    unseen |= dict.fromkeys(file.unseen)
+                    absent = {*file.unseen, *file.unjudged}
+                    never_seen = absent if never_seen is None else never_seen & absent
                 if left is not None and not (left := left - count):
                     break
-        _report_unseen(f'"{settings.content_field}"', unseen or [], settings, delivery)
+        missing = [name for name in unseen if name in (never_seen or ())]
+        _report_unseen(f'"{settings.content_field}"', missing, settings, delivery)
 
     def _read_file(self, file: InputFile[ReaderSettings], delivery: "Delivery", limit: int | None) -> int:
         from jobflow.reading.gathering import Gatherer, explained

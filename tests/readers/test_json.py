@@ -168,7 +168,7 @@ def test_content_from_a_field(project):
 
 
 def test_a_field_that_no_record_has_is_a_warning(project):
-    project.write("in", '{"id": 1}')
+    project.write("in", '{"id": 1, "a": {"c": 2}}')
     assert 'No record has "price"' in str(
         reader_job(project, "JSONReader", "in", ITEM, paths={"price": "a.b"}).run().warnings
     )
@@ -213,3 +213,35 @@ def test_missing_keys_are_judged_over_all_pages(project):
     [warning] = reader_job(*job, **settings).run().warnings
     assert '"body": No record has "b".' in warning
     assert 'No record has "b".' in refusal(*job, **settings, allowMissingColumns=False)
+
+
+CITY = {"id": "long", "city": "string"}
+
+
+@pytest.mark.parametrize(
+    ("reader", "content", "settings"),
+    [
+        ("JSONReader", '[{"id": 1, "to": null}, {"id": 2}]', {"paths": {"city": "to.address.city"}}),
+        ("JSONReader", '[{"id": 1, "to": []}, {"id": 2}]', {"paths": {"city": "to[0].city"}}),
+        (
+            "JSONReader",
+            '[{"id": 1, "to": {"city": null}}, {"id": 2, "to": {}}]',
+            {"paths": {"city": "to.city"}},
+        ),
+        ("XMLReader", '<a><r id="1"><to/></r><r id="2"/></a>', {"paths": {"city": "to/city"}}),
+    ],
+)
+def test_a_null_parent_does_not_show_that_a_key_is_missing(project, reader, content, settings):
+    project.write("in", content)
+    assert read(project, reader, "in", CITY, allowMissingColumns=False, **settings) == [(1, None), (2, None)]
+
+
+def test_a_parent_without_the_key_does_on_any_page(project):
+    bodies = '{"id": 1, "to": {"town": "a"}}', '{"id": 2, "to": null}'
+    project.write("in", json.dumps([{"body": each} for each in bodies]))
+    settings = {"before": {"type": "JSONReader", "fileURL": "in"}, "contentField": "body"}
+    settings |= {"paths": {"city": "to.city"}, "allowMissingColumns": False}
+    assert 'No record has "city"' in refusal(project, "JSONReader", None, CITY, **settings)
+    project.write("in", '<a><r id="1"><to><town/></to></r></a>')
+    settings = {"paths": {"city": "to/city"}, "allowMissingColumns": False}
+    assert 'No record has "city"' in refusal(project, "XMLReader", "in", CITY, **settings)
