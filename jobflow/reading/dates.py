@@ -92,13 +92,14 @@ class DateReader:
 
     def _as_iso(self, text: str, parts: dict[str, str]) -> str:
         month, day = self._month_and_day(text, parts)
-        hour, half = int(parts["hour"] or 0), (parts["half"] or "").upper()
+        plain_day = f"{parts['year']}-{month:02}-{day:02}"
+        if not parts["hour"]:
+            return plain_day
+        hour, half = int(parts["hour"]), (parts["half"] or "").upper()
         if half:
             hour = hour % 12 + 12 * (half == "PM") if 1 <= hour <= 12 else 99
         time = f"{hour:02}:{parts['minute'] or '00'}:{parts['second'] or '00'}.{parts['fraction'] or 0}"
-        return (
-            f"{parts['year']}-{month:02}-{day:02}T{time}{(parts['zone'] or '').upper().replace('UTC', 'Z')}"
-        )
+        return f"{plain_day}T{time}{(parts['zone'] or '').upper().replace('UTC', 'Z')}"
 
     def _month_and_day(self, text: str, parts: dict[str, str]) -> tuple[int, int]:
         if "name" in parts:

@@ -75,3 +75,22 @@ def test_a_child_run_does_not_take_the_order_of_the_run_before(project):
     project.job({"each": {"type": "ProcessFiles", "incomingURL": "in", "job": child}}, records={"R": DATE})
     assert "3.csv" in project.fail()
     assert [line[5:10] for line in project.lines("out.csv")] == ["03-25", "04-03", "03-25", "03-04"]
+
+
+@sizes
+@pytest.mark.parametrize("form", [None, "yyyy-MM-dd", "joda:yyyy-MM-dd", "iso-8601:date", "dd.MM.yyyy"])
+def test_a_day_without_a_midnight_is_its_first_moment(project, size, form):
+    field = {"type": "date", "timeZone": "America/Sao_Paulo"} | ({"format": form} if form else {})
+    outcome = read(project, "d\n" + "2017-10-15\n" * size, {"d": field})
+    assert outcome.values == [(datetime(2017, 10, 15, 3, tzinfo=UTC),)] * size
+
+
+@pytest.mark.parametrize(
+    ("zone", "text", "cause"),
+    [
+        ("America/Sao_Paulo", "2017-10-15 00:00", "skip that time"),
+        ("Pacific/Apia", "2011-12-30", "skip that day"),
+    ],
+)
+def test_a_written_midnight_or_a_whole_day_that_is_skipped_is_bad(project, zone, text, cause):
+    assert cause in read(project, f"d\n{text}\n", {"d": {"type": "date", "timeZone": zone}}).error

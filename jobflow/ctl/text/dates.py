@@ -1,6 +1,7 @@
 """Dates to and from text, by SimpleDateFormat, `joda:` and `iso-8601:` patterns."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cached_property, lru_cache
@@ -43,6 +44,16 @@ _ZONE_NAME = rf"(?:GMT|UTC)[+-]\d\d?(?::?\d\d)?|{_OFFSET}|[a-z]+(?:/[\w+-]+)*"
 
 def _system_clock() -> datetime:
     return datetime.now(UTC)
+
+
+def _end_of_gap(skipped: datetime, zone: tzinfo) -> datetime:
+    """The moment at which the clocks jump over a time."""
+    before, after = (int(skipped.replace(tzinfo=zone, fold=fold).timestamp()) for fold in (1, 0))
+    seconds = range(before, after + 1)
+    at = bisect_left(
+        seconds, skipped, key=lambda each: datetime.fromtimestamp(each, zone).replace(tzinfo=None)
+    )
+    return datetime.fromtimestamp(seconds[at], UTC)
 
 
 class DateFormat:
@@ -152,7 +163,7 @@ class DateFormat:
                 values[piece.letter] = self._value(piece, found, clock)
         local = self._local_time(values)
         zone = self.zone if zone_text is None else written_zone(zone_text, local, self.zone)
-        return self._instant(local, zone)
+        return self._instant(local, zone, is_day=values.keys().isdisjoint("aHkKhmsSf"))
 
     def _value(self, piece: Piece, found: str, clock: Clock) -> int:
         letter = piece.letter
@@ -202,14 +213,18 @@ class DateFormat:
             value = datetime.fromisoformat(f"1970-01-01T{text.removeprefix('T')}" if is_time else text)
         except ValueError:
             raise ValueError("it does not fit") from None
-        return value.astimezone(UTC) if value.tzinfo else self._instant(value, self.zone)
+        if value.tzinfo:
+            return value.astimezone(UTC)
+        return self._instant(value, self.zone, is_day=not is_time and len(text) <= len("2024-01-31"))
 
-    def _instant(self, local: datetime, zone: tzinfo) -> datetime:
+    def _instant(self, local: datetime, zone: tzinfo, is_day: bool) -> datetime:
         if zone is UTC:
             return local.replace(tzinfo=UTC)
         value = to_instant(local, zone)
         if value.astimezone(zone).replace(tzinfo=None) != local:
-            raise ValueError(f"the clocks of {zone} skip that time")
+            if is_day and value.astimezone(zone).date() == local.date():
+                return _end_of_gap(local, zone)
+            raise ValueError(f"the clocks of {zone} skip that {'day' if is_day else 'time'}")
         return value if self.dialect == "java" else local.replace(tzinfo=zone).astimezone(UTC)
 
 
