@@ -39,7 +39,10 @@ _REDIRECTS = range(300, 400)
 
 
 class HTTPConnector(Action):
-    """Send an HTTP request, or fetch all pages of an API. Paging, GET, HEAD, OPTIONS and TRACE are repeatable."""
+    """Send an HTTP request, or fetch all pages of an API. Paging, GET, HEAD, OPTIONS and TRACE are repeatable.
+
+    Only with `paging` does the result have `pageCount`, and the `recordCount` of the file or page.
+    """
 
     class Settings(WebSettings):
         url: Url = Field(description="The address. `*{field}` inserts a field of the token, percent-encoded.")
@@ -79,7 +82,7 @@ class HTTPConnector(Action):
             0, description='The seconds before each of those, as in "1,5,30". The last repeats.'
         )
 
-    result = Record.of(
+    _plain_result = Record.of(
         statusCode="integer",
         content="string",
         contentByte="byte",
@@ -87,6 +90,7 @@ class HTTPConnector(Action):
         header="map[string,string]",
         rawHeaders="list[string]",
     )
+    result = _plain_result + Record.of(pageCount="integer", recordCount="long")
     mapping_aliases = {
         "URL": "url",
         "additionalHTTPHeaders": "headers",
@@ -112,11 +116,12 @@ class HTTPConnector(Action):
 
     def check(self, check: Check[Settings]) -> None:
         if paging := check.settings.paging:
-            self.result += Record.of(pageCount="integer", recordCount="long")
             try:
                 paging.check()
             except JobflowError as error:
                 check.error(error.message, error.hint, setting="paging")
+        else:
+            self.result = self._plain_result
         super().check(check)
         settings, fields = check.settings, check.input.fields if check.input else {}
         for name in URL_FIELD.findall(settings.url or ""):
