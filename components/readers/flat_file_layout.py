@@ -167,7 +167,11 @@ class _Head:
         return best if best and best.merit[0] == len(self._file.record) else None
 
     def _by_names(self, splitter: Delimited, rows: list[TextRow]) -> _Choice:
-        counts = [len(self._file.headings.candidates(filled(row.cells))) for row in rows]
+        counts = []
+        for row in rows:
+            counts.append(len(self._file.headings.candidates(filled(row.cells))))
+            if counts[-1] == len(self._file.record):
+                break
         index = counts.index(max(counts))
         return _Choice((counts[index], -index, len(rows[index].cells)), splitter, rows, index)
 

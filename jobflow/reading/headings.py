@@ -55,6 +55,9 @@ class Headings:
         self._record = record
         self._aliases = {field.name: [(each, _pattern(each)) for each in field.aliases] for field in record}
         self._namesakes = Counter(fold(field.label or field.name) for field in record)
+        aliases = [each for listed in self._aliases.values() for each in listed]
+        self._has_patterns = any(pattern for _, pattern in aliases)
+        self._known = {*self._namesakes, *map(fold, record.fields), *(fold(alias) for alias, _ in aliases)}
         self._remembered = lru_cache(REMEMBERED_HEADERS)(self._candidates)
 
     def candidates(self, headings: Sequence[str]) -> dict[str, list[int]]:
@@ -65,6 +68,9 @@ class Headings:
         by_fold: dict[str, list[int]] = {}
         for index, heading in enumerate(headings):
             by_fold.setdefault(fold(heading), []).append(index)
+        # The search for a header asks about many rows of data.
+        if self._known.isdisjoint(by_fold) and not self._has_patterns:
+            return {}
 
         def by_label(field: Field) -> list[int]:
             label = field.label or field.name
