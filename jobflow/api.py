@@ -32,7 +32,7 @@ from jobflow.model.values import coerce, format_duration, milliseconds, parse_du
 from jobflow.reading.documents import DocumentReader, DocumentSettings, NestedSettings
 from jobflow.reading.file import CHARSET_HINT, InputFile
 from jobflow.reading.headings import filled, text_record
-from jobflow.reading.levels import Level, each_value
+from jobflow.reading.levels import Level, Presence, each_value
 from jobflow.reading.reader import Reader, value_reader
 from jobflow.reading.settings import ReaderSettings, TextReaderSettings
 from jobflow.reading.table import Fault, Table
@@ -104,6 +104,7 @@ __all__ = [
     "Password",
     "Port",
     "Ports",
+    "Presence",
     "Project",
     "Reader",
     "ReaderSettings",

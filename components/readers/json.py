@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import Fault, InputFile, JobflowError, Level, RecordField, Type
+from jobflow.api import Fault, InputFile, JobflowError, Level, Presence, RecordField, Type
 
 from .json_text import Piece, Unreadable, as_variant, parse, pieces_of
 
@@ -62,20 +62,21 @@ def _upward(expression: str) -> tuple[int, str]:
     return ups, rest
 
 
-def _presence(expression: str) -> Callable[[Node], bool | None]:
+def _presence(expression: str) -> Callable[[Node], Presence]:
     from .json_paths import descend, keys_of, parent_path
 
     ups, rest = _upward(expression)
     keys, parent = keys_of(rest), parent_path(rest)
 
-    def has(node: Node) -> bool | None:
+    def presence(node: Node) -> Presence:
         for _ in range(ups):
             node = node[3]
+        depth, reached = descend(node[0], keys)
         if parent(node[0]) is None:
-            return None
-        return bool(keys) and descend(node[0], keys)[0] == len(keys)
+            return "no parent" if keys and isinstance(reached, dict) else "null parent"
+        return "seen" if keys and depth == len(keys) else "lacked"
 
-    return has
+    return presence
 
 
 def _field_path(expression: str, depth: int) -> Callable[[Node], Any]:
@@ -101,7 +102,7 @@ class JSONLevel(Level[Node]):
         self.paths = {name: _field_path(each, self.depth) for name, each in self.settings.fields.items()}
         self._presences = {name: _presence(each) for name, each in self.settings.fields.items()}
 
-    def has(self, name: str, node: Node) -> bool | None:
+    def presence(self, name: str, node: Node) -> Presence:
         return self._presences[name](node)
 
     def select(self, parent: Node) -> list[Node]:

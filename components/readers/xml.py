@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from jobflow import api
-from jobflow.api import Fault, InputFile, JobflowError, Level, RecordField, Table, Type
+from jobflow.api import Fault, InputFile, JobflowError, Level, Presence, RecordField, Table, Type
 
 from .xml_values import Matches, attributes_of, grouped, is_element, local_name, value_of
 
@@ -63,11 +63,12 @@ class XMLLevel(Level[Any]):
                 yield inner.records, True
             yield from inner.outward(depth + inner.records.least_depth)
 
-    def has(self, name: str, node: Any) -> bool | None:
-        holder = self.xpaths[name].holder
-        return (
-            None if holder and not any(len(each) or attributes_of(each) for each in holder(node)) else False
-        )
+    def presence(self, name: str, node: Any) -> Presence:
+        if (holder := self.xpaths[name].holder) is None:
+            return "lacked"
+        if not (parents := holder(node)):
+            return "no parent"
+        return "lacked" if any(len(each) or attributes_of(each) for each in parents) else "null parent"
 
     def select(self, parent: Any) -> list[Any]:
         return self.records.elements(parent)

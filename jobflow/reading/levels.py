@@ -1,7 +1,7 @@
 """The records of one output port, as they are picked from a document's nodes."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from jobflow.ctl.types import Field, Record, Type
 from jobflow.errors import JobflowError
@@ -10,6 +10,8 @@ from jobflow.reading.headings import text_record
 from jobflow.reading.table import Fault, Inner, Table
 
 NodeT = TypeVar("NodeT")
+# What one record shows of a field. A null parent excuses it; a parent that no record has may have been renamed.
+Presence = Literal["seen", "lacked", "null parent", "no parent"]
 
 
 def each_value(
@@ -68,12 +70,11 @@ class Level(Generic[NodeT]):
         self.prepare()
         self._by_name = Record(field for field in record if field.name not in self.paths)
         self.goes_by_name = bool(len(self._by_name)) or not (self.paths or len(record) or parent)
-        # The fields that a record had, and those that one lacked where they belong.
-        self._seen, self._lacked = set[str](), set[str]()
+        self._evidence: dict[str, set[Presence]] = {name: set() for name in record.fields}
 
-    def has(self, name: str, node: NodeT) -> bool | None:
-        """Whether a field whose path gave null is there. None if what would hold it is not there either."""
-        return False
+    def presence(self, name: str, node: NodeT) -> Presence:
+        """Why a field's path gave null."""
+        return "lacked"
 
     def discover(self, nodes: Sequence[NodeT]) -> Record:
         if self.paths:
@@ -105,15 +106,15 @@ class Level(Generic[NodeT]):
     def _note_presence(
         self, found: dict[str, Sequence[Any]], nodes: Sequence[NodeT], faults: dict[int, Fault]
     ) -> None:
-        for name in self.record.fields.keys() - self._seen:
+        for name, evidence in self._evidence.items():
+            if "seen" in evidence:
+                continue
             if name in self.paths and all(value is None for value in found[name]):
-                answers = {self.has(name, node) for at, node in enumerate(nodes) if at not in faults}
+                evidence.update(
+                    self.presence(name, node) for at, node in enumerate(nodes) if at not in faults
+                )
             else:
-                answers = {name in found}
-            if True in answers:
-                self._seen.add(name)
-            elif False in answers:
-                self._lacked.add(name)
+                evidence.add("seen" if name in found else "lacked")
 
     def _columns_by_name(
         self, file: InputFile[Any], records: list[dict[str, Any]], faults: dict[int, Fault]
@@ -145,8 +146,13 @@ class Level(Generic[NodeT]):
 
     def note_unseen(self, file: InputFile[Any]) -> None:
         """Tell the file of the fields that no record had, on this level and those inside."""
-        absent = [field for field in self.record if field.name not in self._seen]
-        file.note_unseen(field for field in absent if field.name in self._lacked)
-        file.unjudged |= {field.label or field.name for field in absent if field.name not in self._lacked}
+        for field in self.record:
+            evidence = self._evidence[field.name]
+            if "seen" in evidence:
+                continue
+            if "lacked" in evidence or evidence == {"no parent"}:
+                file.note_unseen([field])
+            else:
+                file.unjudged.add(field.label or field.name)
         for each in self.inner:
             each.note_unseen(file)

@@ -245,3 +245,17 @@ def test_a_parent_without_the_key_does_on_any_page(project):
     project.write("in", '<a><r id="1"><to><town/></to></r></a>')
     settings = {"paths": {"city": "to/city"}, "allowMissingColumns": False}
     assert 'No record has "city"' in refusal(project, "XMLReader", "in", CITY, **settings)
+
+
+@pytest.mark.parametrize(
+    ("reader", "content", "path"),
+    [
+        ("JSONReader", '[{"id": 1, "recipient": {"city": "a"}}]', "to.city"),
+        ("XMLReader", '<a><r id="1"><recipient><city>a</city></recipient></r></a>', "to/city"),
+    ],
+)
+def test_a_parent_that_no_record_has_is_reported(project, reader, content, path):
+    project.write("in", content)
+    assert 'No record has "city"' in refusal(
+        project, reader, "in", CITY, paths={"city": path}, allowMissingColumns=False
+    )
