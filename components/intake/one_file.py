@@ -161,7 +161,7 @@ class FileStep:
         for attempt, seconds in (
             zip(range(2, retry.attempts + 1), retry.pauses(), strict=False) if retry else ()
         ):
-            if step.carried and step.child_id and step.run.children.is_in_doubt(step.child_id):
+            if step.carried and step.child_id and step.run.session.recall.has_failed_in_doubt(step.child_id):
                 step.log(f"{name} is not tried again, since a step of its job may have taken effect.", "warn")
                 break
             if not (step.carried and await step.blocking(self._start_again, result)):

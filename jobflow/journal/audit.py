@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from jobflow.journal.codec import decode_masked
-from jobflow.journal.recall import FAMILY
+from jobflow.journal.recorder import FAMILY
 from jobflow.journal.store import Journal
 from jobflow.model.values import to_json
 from jobflow.text import storable

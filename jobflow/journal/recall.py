@@ -8,17 +8,10 @@ from jobflow.ctl.types import Row
 from jobflow.errors import JobflowError
 from jobflow.journal import status
 from jobflow.journal.codec import Codec
-from jobflow.journal.recorder import FACTS_UNDER
+from jobflow.journal.recorder import FACTS_UNDER, FAMILY
 from jobflow.journal.store import Journal
 
-# The run ?1 and all under its lock. Daemons hold their own, and are resumed on their own.
 _FAILED_IN_DOUBT = """(redo = 'failed' AND notes LIKE '%"inDoubt":%')"""
-FAMILY = """
-    WITH RECURSIVE family(id) AS (
-        SELECT ?1 UNION ALL
-        SELECT runs.id FROM runs JOIN family ON parent_id = family.id WHERE root_id IS NOT NULL
-    )
-"""
 
 
 class RecordedStep(NamedTuple):
@@ -96,6 +89,12 @@ class Recall:
         rows = self._journal.read(sql, job, profile or "")
         return self._codec.decode(rows[0][0]) if rows else {}
 
+    def watermarks_after(self, job: str, profile: str | None, run_id: int) -> tuple[int, Row] | None:
+        """The run that left the job's watermarks, and those, if it came after this one."""
+        sql = "SELECT run_id, entries FROM watermarks WHERE job = ? AND profile = ? AND run_id > ?"
+        rows = self._journal.read(sql, job, profile or "", run_id)
+        return (rows[0][0], self._codec.decode(rows[0][1])) if rows else None
+
     def in_doubt(self, root_id: int) -> list[sqlite3.Row]:
         """The steps that were in flight at a crash, or got no answer, and are unsafe to repeat."""
         return self._journal.read(
@@ -104,6 +103,12 @@ class Recall:
             f" WHERE run_id IN family AND (steps.status = 'RUNNING' OR {_FAILED_IN_DOUBT}) AND NOT repeatable",
             root_id,
         )
+
+    def has_failed_in_doubt(self, root_id: int) -> bool:
+        """Whether a run, or one below it, failed for want of an answer to what is unsafe to repeat."""
+        self._journal.commit()
+        sql = f"{FAMILY} SELECT 1 FROM steps WHERE run_id IN family AND {_FAILED_IN_DOUBT} LIMIT 1"
+        return bool(self._journal.read(sql, root_id))
 
     def jobs_called_by(self, root_id: int, component: str | None) -> list[str]:
         """The child jobs that a component ran, or that any did."""

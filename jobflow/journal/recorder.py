@@ -16,13 +16,16 @@ from jobflow.text import storable
 MAX_TRACED_TOKENS = 1000
 # The facts of run ?1 whose keys start with ?2, as a range that the primary key can serve.
 FACTS_UNDER = "run_id = ?1 AND key >= ?2 AND key < ?2 || char(1114111)"
-# When run ?1 ended or, if it died, when it or a run below it was last heard of.
-_LAST_HEARD = """coalesce(end_time, (
-    WITH RECURSIVE below(id) AS (
+# The run ?1 and all under its lock. Daemons hold their own, and are resumed on their own.
+FAMILY = """
+    WITH RECURSIVE family(id) AS (
         SELECT ?1 UNION ALL
-        SELECT child.id FROM runs AS child JOIN below ON child.parent_id = below.id WHERE child.root_id IS NOT NULL
+        SELECT runs.id FROM runs JOIN family ON parent_id = family.id WHERE root_id IS NOT NULL
     )
-    SELECT max(coalesce(steps.end_time, steps.start_time)) FROM steps WHERE run_id IN below
+"""
+# When run ?1 ended or, if it died, when it or a run below it was last heard of.
+_LAST_HEARD = f"""coalesce(end_time, (
+    {FAMILY} SELECT max(coalesce(steps.end_time, steps.start_time)) FROM steps WHERE run_id IN family
 ), 0)"""
 
 

@@ -165,7 +165,7 @@ class ActionRunner:
             error = self._errors.get(step.number or 0)
             if step.is_in_doubt or (isinstance(error, StepFailed) and error.is_final):
                 break
-            if step.child_id and step.run.children.is_in_doubt(step.child_id):
+            if step.child_id and step.run.session.recall.has_failed_in_doubt(step.child_id):
                 step.log("It is not tried again, since a step of the child may have taken effect.", "warn")
                 break
             seconds = max(delay, error.retry_after if isinstance(error, StepFailed) else 0)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from jobflow.errors import JobflowError
 from jobflow.journal import status
-from jobflow.journal.recall import FAMILY
 from jobflow.model.values import to_text
 from jobflow.runtime.failures import ComponentFailed, Frame, StepFailed
 from jobflow.runtime.results import RunResult
@@ -130,13 +129,6 @@ class Children:
         is_alive = rows[0]["root_id"] is not None or session.journal.is_alive(run_id)
         row = session.recall.run(run_id)
         return RunResult.from_journal(row, session.codec.decode(row["outputs"] or "{}"), is_alive=is_alive)
-
-    def is_in_doubt(self, run_id: int) -> bool:
-        """Whether a child, or a run below it, failed for want of an answer to what is unsafe to repeat."""
-        self._run.recorder.commit()
-        sql = f"{FAMILY} SELECT 1 FROM steps WHERE run_id IN family"
-        sql += " AND redo = 'failed' AND json_extract(notes, '$.inDoubt')"
-        return bool(self._run.session.journal.read(sql, run_id))
 
     async def wait(self, run_id: int, seconds: float | None = None) -> RunResult:
         """How a child stands once it has ended, or after `seconds`."""

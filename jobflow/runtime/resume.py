@@ -230,17 +230,15 @@ class _Resume:
         )
         if not any(isinstance(each, Component) and each.touches_outside for each in writers):
             return None
-        sql = "SELECT run_id, entries FROM watermarks WHERE job = ? AND profile = ? AND run_id > ?"
-        key = session.project.key_of(job.name), session.project.profile or ""
-        for later, entries in session.journal.read(sql, *key, stored["id"]):
-            started = job.interface.dictionary.defaults | session.codec.decode(stored["watermarks"])
-            # An entry that the caller gave is a range of its own, as for a backfill.
-            reached = session.codec.decode(entries)
-            if any(
-                started.get(name) != reached[name] for name in reached.keys() - self._run_request.dictionary
-            ):
-                return int(later)
-        return None
+        project = session.project
+        found = session.recall.watermarks_after(project.key_of(job.name), project.profile, stored["id"])
+        if found is None:
+            return None
+        later, reached = found
+        started = job.interface.dictionary.defaults | session.codec.decode(stored["watermarks"])
+        # An entry that the caller gave is a range of its own, as for a backfill.
+        shared = reached.keys() - self._run_request.dictionary
+        return later if any(started.get(name) != reached[name] for name in shared) else None
 
     def reopen(self) -> tuple[Run, Resumption]:
         session, resumption = self._session, self._session.resumption

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from jobflow.errors import JobflowError
-from jobflow.journal.recall import FAMILY
+from jobflow.journal.recorder import FAMILY
 from jobflow.journal.store import Journal
 from jobflow.masking import MASK
 from jobflow.server.job_files import JobFiles
