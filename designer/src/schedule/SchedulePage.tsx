@@ -1,6 +1,5 @@
 import { request } from "../api/client";
-import { useAttempt } from "../api/hooks";
-import { useLive } from "../api/live";
+import { useAttempt, useGet } from "../api/hooks";
 import { Loaded } from "../ui/Loaded";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
@@ -46,7 +45,8 @@ function Listing({ schedule }: { schedule: Schedule }) {
 }
 
 export function SchedulePage() {
-  const answer = useLive<Schedule>("/api/schedule", isLive, REFRESH_MS);
+  // Even an empty schedule may change: the server notices a saved job a moment later.
+  const answer = useGet<Schedule>("/api/schedule", REFRESH_MS);
   const { error, attempt } = useAttempt();
   const setPause = (target: Target, paused: boolean) =>
     attempt(() => request("POST", `/api/schedule/${paused ? "pause" : "unpause"}`, target).finally(answer.reload));
